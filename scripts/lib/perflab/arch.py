@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The architectures that the lab boots, under each tool's name for them."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Arch:
+    name: str
+    uname: str
+    kbuild: str
+    debian: str
+    flavour: str  # of Debian's kernel packages
+    triplet: str
+    elf_machine: int
+    image: str  # relative to a kernel's build directory
+    qemu: str
+    machine: str
+    cpu: str
+    # Counting instructions makes an emulated PMU exact, but only with one CPU.
+    icount: bool
+    console: str
+
+    @property
+    def native(self) -> bool:
+        return os.uname().machine == self.uname
+
+    @property
+    def cross_compile(self) -> str:
+        return "" if self.native else f"{self.triplet}-"
+
+
+ARCHES = {arch.name: arch for arch in (
+    Arch(name="x86_64", uname="x86_64", kbuild="x86", debian="amd64", flavour="amd64",
+         triplet="x86_64-linux-gnu", elf_machine=62, image="arch/x86/boot/bzImage",
+         qemu="qemu-system-x86_64", machine="q35", cpu="qemu64", icount=False,
+         console="console=ttyS0 reboot=t"),
+    Arch(name="arm64", uname="aarch64", kbuild="arm64", debian="arm64", flavour="arm64",
+         triplet="aarch64-linux-gnu", elf_machine=183, image="arch/arm64/boot/Image",
+         qemu="qemu-system-aarch64", machine="virt", cpu="cortex-a57", icount=True,
+         console="console=ttyAMA0"),
+    Arch(name="ppc64le", uname="ppc64le", kbuild="powerpc", debian="ppc64el",
+         flavour="powerpc64le", triplet="powerpc64le-linux-gnu", elf_machine=21, image="vmlinux",
+         qemu="qemu-system-ppc64", cpu="power10", icount=True, console="console=hvc0",
+         machine="pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,"
+                 "cap-ccf-assist=off"),
+)}
+
+
+def canonical(name: str) -> str:
+    """The lab's name for an architecture, given uname's, kbuild's or Debian's."""
+    for arch in ARCHES.values():
+        if name in (arch.uname, arch.kbuild, arch.debian):
+            return arch.name
+    return name
+
+
+def of_elf_machine(number: int) -> str:
+    names = [arch.name for arch in ARCHES.values() if arch.elf_machine == number]
+    return names[0] if names else f"ELF machine {number}"
