@@ -22,7 +22,7 @@ class Arch:
     cpu: str
     # Counting instructions makes an emulated PMU exact, but only with one CPU.
     icount: bool
-    console: str
+    parameters: str  # for the kernel
 
     @property
     def native(self) -> bool:
@@ -37,14 +37,15 @@ ARCHES = {arch.name: arch for arch in (
     Arch(name="x86_64", uname="x86_64", kbuild="x86", debian="amd64", flavour="amd64",
          triplet="x86_64-linux-gnu", elf_machine=62, image="arch/x86/boot/bzImage",
          qemu="qemu-system-x86_64", machine="q35", cpu="qemu64", icount=False,
-         console="console=ttyS0 reboot=t"),
+         # On a busy host, the boot's checks of one clock against another fail or never end.
+         parameters="console=ttyS0 reboot=t no_timer_check tsc=reliable lpj=4000000"),
     Arch(name="arm64", uname="aarch64", kbuild="arm64", debian="arm64", flavour="arm64",
          triplet="aarch64-linux-gnu", elf_machine=183, image="arch/arm64/boot/Image",
          qemu="qemu-system-aarch64", machine="virt", cpu="cortex-a57", icount=True,
-         console="console=ttyAMA0"),
+         parameters="console=ttyAMA0"),
     Arch(name="ppc64le", uname="ppc64le", kbuild="powerpc", debian="ppc64el",
          flavour="powerpc64le", triplet="powerpc64le-linux-gnu", elf_machine=21, image="vmlinux",
-         qemu="qemu-system-ppc64", cpu="power10", icount=True, console="console=hvc0",
+         qemu="qemu-system-ppc64", cpu="power10", icount=True, parameters="console=hvc0",
          machine="pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,"
                  "cap-ccf-assist=off"),
 )}

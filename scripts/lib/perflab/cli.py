@@ -13,7 +13,7 @@ from typing import NoReturn
 from .errors import COULD_NOT_TELL, LabError
 from .host import say
 
-COMMANDS = ("verdict", "source")
+COMMANDS = ("run", "verdict", "source")
 
 
 class _Parser(argparse.ArgumentParser):

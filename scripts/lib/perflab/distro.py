@@ -117,7 +117,8 @@ def kernel(series: str, arch: Arch) -> Path:
             finally:
                 shutil.rmtree(unpacked)
 
-        pattern = rf"linux-(image|binary(-unsigned)?)-\d[^-]*(-\d+)?-{arch.flavour}(-unsigned)?"
+        # Three numbers tell a kernel from a metapackage.
+        pattern = rf"linux-(image|binary(-unsigned)?)-\d+\.\d+\.[^-]+(-\d+)?-{arch.flavour}"
         _fetch(f"{arch.name} kernel", series, releases, arch.debian, pattern, take)
 
     return cache.entry(f"kernels/{series}-{arch.name}", fill) / "image"

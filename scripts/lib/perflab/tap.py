@@ -17,6 +17,7 @@ LOG_VERSION = "1"
 MARK = "# perflab: "
 MAX_DIAGNOSTICS = 200
 
+_KERNEL = "kernel: "
 _HEADING = re.compile(r"# selftests: (\S+): (\S+)$")
 _PLAN = re.compile(r"1\.\.(\d{1,9})(?: +# *SKIP *(.*))?$")
 _RESULT = re.compile(r"(ok|not ok) \d+ (?:- )?(.*?)(?: # ?(\S+) ?(.*))?$")
@@ -54,6 +55,8 @@ class Result:
     def crash(self, reason: str) -> None:
         if not self.crashed:
             self.crashed, self.reason = True, reason
+            # A dying kernel first flushes old messages, which would bury its report.
+            self.diagnostics = [text for text in self.diagnostics if not text.startswith(_KERNEL)]
 
 
 @dataclass
@@ -265,7 +268,7 @@ class Parser:
         elif _COMPLAINT.match(text) and not self._blame(f"the kernel reported: {text}"):
             self.log.notes.append(f"outside any case, the kernel reported: {text}")
         if self.latest and (self.latest.crashed or self.latest.status is None):
-            self.latest.note(f"kernel: {text}")
+            self.latest.note(_KERNEL + text)
 
     def _mark(self, kind: str, text: str) -> None:
         """A line from the lab or from its guests' init."""
@@ -291,6 +294,11 @@ class Parser:
             self._binary = self.latest = None
         elif kind == "done":
             self.done, self.latest = True, None
+
+
+def starts_something(line: str) -> bool:
+    """Whether a line of a guest announces another step, program or case."""
+    return bool(line.startswith(f"{MARK}step ") or _HEADING.match(line) or _RUN.match(line))
 
 
 def read(stream: TextIO) -> Log:

@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boot a kernel in QEMU and run the suite on it: 0 good, 1 new failure, 125 could not tell."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import sys
+import tempfile
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from .. import arch, distro, host, image, kbuild, plan, qemu, session, suite, summary, verdict
+from ..errors import LabError
+from ..initramfs import Initramfs
+from .verdict import add_judging_arguments, defects
+
+MAX_COUNT = 100000
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= MAX_COUNT:
+        raise ArgumentTypeError(f"expected a whole number from 1 to {MAX_COUNT}, not '{text}'")
+    return int(text)
+
+
+def _words(text: str) -> list[str]:
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise ArgumentTypeError(f"{error}: {text}") from error
+    if not words:
+        raise ArgumentTypeError("it is empty")
+    return words
+
+
+def add_guest_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--arch", type=arch.canonical, choices=arch.ARCHES,
+                        help="default: the image's, or else this machine's")
+    parser.add_argument("--case", action="append", metavar="GLOB",
+                        help="run only cases that match; may be repeated")
+    parser.add_argument("--suite", type=Path, metavar="DIR",
+                        help="an installed suite to run instead of building this one")
+    parser.add_argument("--timeout", type=count, default=session.DEFAULT_TIMEOUT,
+                        metavar="SECONDS",
+                        help="limit for the boot and for each case (default: %(default)s)")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--kernel", default=distro.NEWEST, metavar="IMAGE|TREE|SERIES",
+                        help="an image, a source tree, or a Debian series such as 6.12 "
+                             "(default: %(default)s)")
+    parser.add_argument("--config", type=Path, metavar="FILE",
+                        help="build the tree with this configuration")
+    add_guest_arguments(parser)
+    parser.add_argument("--repeat", type=count, default=1, metavar="N",
+                        help="run the cases N times in one boot")
+    add_judging_arguments(parser)
+    parser.add_argument("--log", type=Path, metavar="FILE", help="default: a new file in the cache")
+    parser.add_argument("-v", "--verbose", action="store_true", help="show the guest's console")
+    guest = parser.add_argument_group("the guest")
+    guest.add_argument("--accel", choices=("tcg", "kvm"), default="tcg",
+                       help="kvm gives the guest this machine's PMU (default: %(default)s)")
+    guest.add_argument("--cpus", type=count, metavar="N",
+                       help="default: 2, but 1 where that makes an emulated PMU exact")
+    guest.add_argument("--append", action="append", default=[], metavar="TEXT",
+                       help="kernel parameters; NAME=VALUE also reaches the tests' environment")
+    guest.add_argument("--file", action="append", default=[], metavar="FILE[:DEST]",
+                       help="add a file and its libraries (default place: /usr/bin)")
+    guest.add_argument("--module", action="append", default=[], type=_words,
+                       metavar="'FILE [PARAM...]'", help="load a kernel module first")
+    guest.add_argument("--command", action="append", default=[], type=_words,
+                       help="run a program, with no shell, instead of the suite or after --case")
+
+
+def choose_arch(name: str | None) -> arch.Arch:
+    name = name or arch.canonical(os.uname().machine)
+    if name not in arch.ARCHES:
+        raise LabError(f"the lab has no {name} guest; --arch takes {', '.join(arch.ARCHES)}")
+    return arch.ARCHES[name]
+
+
+def _arch(args: Namespace) -> arch.Arch:
+    path = Path(args.kernel)
+    if not path.is_file():
+        return choose_arch(args.arch)
+    found = image.architecture(path)
+    if args.arch and args.arch != found:
+        raise LabError(f"{path} is a kernel for {found}, not for {args.arch}")
+    return choose_arch(found)
+
+
+def _check_kernel(args: Namespace) -> None:
+    path = Path(args.kernel)
+    if not args.kernel or not (path.is_file() or path.is_dir()
+                               or distro.SERIES.fullmatch(args.kernel)):
+        raise LabError(f"--kernel '{args.kernel}' is no file, no directory "
+                       "and no series such as 6.12")
+    if args.config and not path.is_dir():
+        raise LabError("--config needs a source tree as --kernel")
+
+
+def _kernel(args: Namespace, target: arch.Arch, scratch: Path) -> Path:
+    path = Path(args.kernel)
+    if path.is_dir():
+        return kbuild.image(path, target, scratch, args.config)
+    return path if path.is_file() else distro.kernel(args.kernel, target)
+
+
+def _add_extras(args: Namespace, root: Initramfs) -> list[plan.Module]:
+    for text in args.file:
+        source, _, place = text.partition(":/")
+        root.add_file(place or f"usr/bin/{Path(source).name}", Path(source))
+    modules = []
+    for source, *parameters in args.module:
+        modules.append(plan.Module(f"/modules/{Path(source).name}", " ".join(parameters)))
+        root.add_file(modules[-1].path, Path(source))
+    return modules
+
+
+def _show_progress(line: str) -> None:
+    started = re.match(r"# (?:selftests: \S+ (\S+)|perflab: kernel (\S+))", line)
+    if started:
+        host.say(f"running {started[1]}" if started[1] else f"booted {started[2]}")
+
+
+def _show_console(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def main(args: Namespace) -> int:
+    listed = defects(args)
+    _check_kernel(args)
+    target = _arch(args)
+    qemu.check(target, args.accel)
+
+    root = suite.bare_root(target)
+    steps: list[plan.Step] = [plan.Command(argv) for argv in args.command]
+    if args.case or not steps:
+        globs = args.case or ["*"]
+        steps.insert(0, plan.Cases(suite.add(root, target, globs, args.suite), globs))
+    modules = _add_extras(args, root)
+
+    with tempfile.TemporaryDirectory(prefix="perflab-") as scratch:
+        guest = qemu.Guest(target, _kernel(args, target, Path(scratch)), args.accel, args.cpus,
+                           " ".join(args.append))
+        log = args.log or session.new_log(target.name)
+        host.say(f"booting; the log is {log}")
+        watch = _show_console if args.verbose or args.command else _show_progress
+        results = session.Session(guest, root, modules, args.timeout, watch).run(
+            steps * args.repeat, log)
+    judged = verdict.judge(results, listed, args.require)
+    print(summary.render(judged))
+    return judged.code

@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Carrying a plan through, in as many guests as crashes make necessary."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Sequence, TextIO
+
+from . import cache, host, plan, qemu, tap
+from .initramfs import Initramfs
+
+DEFAULT_TIMEOUT = 120
+# After a complaint, the time for the kernel to finish its report and the case to end
+_GRACE_SECONDS = 10
+
+
+def new_log(label: str) -> Path:
+    directory = cache.root() / "logs"
+    directory.mkdir(parents=True, exist_ok=True)
+    return directory / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{label}.log"
+
+
+@dataclass
+class Session:
+    guest: qemu.Guest
+    root: Initramfs
+    modules: Sequence[plan.Module] = ()
+    timeout: float = DEFAULT_TIMEOUT  # for the boot, and for each case
+    watch: Callable[[str], None] = lambda line: None
+    stop_at_failure: bool = False
+
+    def run(self, steps: Sequence[plan.Step], log: Path) -> tap.Log:
+        """The log is written as the guest speaks, and `perflab verdict` reads the same from it."""
+        with log.open("w", encoding="utf-8", buffering=1) as sink, \
+                tempfile.TemporaryDirectory(prefix="perflab-") as scratch:
+            transcript = _Transcript(sink, self.watch)
+            transcript.mark(f"log {tap.LOG_VERSION} {self.guest.arch.name} {self.guest.platform}")
+            initramfs = Path(scratch, "initramfs")
+            while steps:
+                self.root.add_data("plan", plan.encode(self.modules, steps))
+                self.root.write(initramfs)
+                with qemu.boot(self.guest, initramfs) as serial:
+                    steps = self._follow(serial, transcript, steps)
+        return transcript.parser.finish()
+
+    def _follow(self, serial: qemu.Serial, transcript: _Transcript,
+                steps: Sequence[plan.Step]) -> Sequence[plan.Step]:
+        """Follow one guest to its end, and return the steps that it leaves for the next."""
+        parser = transcript.parser
+        results = parser.log.results
+        before = transcript.step_start = len(results)
+        parser.step = 0
+        booted = False
+        progress = None
+        while not parser.done:
+            case = parser.latest
+            crashed = bool(case and case.crashed)
+            if progress != (booted, parser.step, id(case), len(results), crashed):
+                progress = (booted, parser.step, id(case), len(results), crashed)
+                deadline = time.monotonic() + (min(_GRACE_SECONDS, self.timeout) if crashed
+                                               else self.timeout)
+            failed = case and case.status is tap.Status.FAIL and self.stop_at_failure
+            if failed and not crashed:
+                break
+            try:
+                line = serial.line(deadline)
+            except TimeoutError:
+                transcript.mark(f"lost the guest {'hung' if booted else 'did not boot'}: "
+                                f"no progress in {self.timeout:g} s")
+                break
+            if line is None:
+                failure = serial.failure()
+                transcript.mark(f"error {failure}" if failure else "lost the guest "
+                                + ("reset itself" if booted else "did not boot: it reset itself"))
+                if failure:
+                    return []
+                break
+            # Hear the kernel out, but start no further case on it.
+            if crashed and tap.starts_something(line):
+                break
+            booted |= line.startswith(f"{tap.MARK}kernel ")
+            transcript.add(line)
+
+        if parser.done or len(results) == before:
+            return []
+        finished = [result.name for result in results[transcript.step_start:]]
+        current = steps[parser.step]
+        left = [*(current.after(finished) if finished else [current]), *steps[parser.step + 1:]]
+        transcript.mark("restart")
+        if self.stop_at_failure or not left:
+            transcript.mark("done")
+            return []
+        host.say(f"restarting the guest after {results[-1].name}")
+        return left
+
+
+class _Transcript:
+    """Sends each line to the log, the parser and the watcher."""
+
+    def __init__(self, sink: TextIO, watch: Callable[[str], None]) -> None:
+        self.parser = tap.Parser()
+        self.step_start = 0  # index of the current step's first result
+        self._sink = sink
+        self._watch = watch
+
+    def add(self, line: str) -> None:
+        step = self.parser.step
+        print(line, file=self._sink)
+        self.parser.feed(line)
+        self._watch(line)
+        if self.parser.step != step:
+            self.step_start = len(self.parser.log.results)
+
+    def mark(self, text: str) -> None:
+        self.add(tap.MARK + text)
