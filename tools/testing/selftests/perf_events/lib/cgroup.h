@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Cgroups (v2) that last for one case. */
+#ifndef SUITE_CGROUP_H
+#define SUITE_CGROUP_H
+
+#include <linux/types.h>
+#include <sys/types.h>
+
+struct cgroup {
+	/* Relative to the mount. */
+	char path[128];
+	int fd;
+	__u64 id;
+};
+
+const char *lacks_cgroups(void);
+
+/* @parent may be NULL. */
+int cgroup_create(struct cgroup *cgroup, const struct cgroup *parent);
+/* Moves a process, 0 being the caller. */
+int cgroup_enter(const struct cgroup *cgroup, pid_t pid);
+
+#endif /* SUITE_CGROUP_H */

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The small text files of sysfs, procfs and their kin. */
+#ifndef SUITE_FILE_H
+#define SUITE_FILE_H
+
+#include <stddef.h>
+
+/* Reads the whole file, less its last newline. -EFBIG if it does not fit. */
+int file_read(char *text, size_t size, const char *path_format, ...)
+	__attribute__((format(printf, 3, 4)));
+int file_read_long(long *value, const char *path_format, ...)
+	__attribute__((format(printf, 2, 3)));
+int file_write(const char *text, const char *path_format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+#endif /* SUITE_FILE_H */

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Kernel file systems, mounted where only this process and its children see them. */
+#ifndef SUITE_MOUNT_H
+#define SUITE_MOUNT_H
+
+#include <stddef.h>
+
+/* Mounts a new @type on @dir. The caller must have no other thread yet. */
+int mount_private(const char *type, const char *dir);
+
+/* Gives the path of a mounted @type. If there is none, mounts one on @dir first. */
+int mount_find(char *path, size_t size, const char *type, const char *dir);
+
+#endif /* SUITE_MOUNT_H */

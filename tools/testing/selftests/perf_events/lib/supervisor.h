@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Leaves the machine as it was found, however a case or the whole program ends.
+ * The harness runs no teardown after a timeout or a signal, so cases note here
+ * what they are about to change, and a process that outlives them undoes it.
+ */
+#ifndef SUITE_SUPERVISOR_H
+#define SUITE_SUPERVISOR_H
+
+/*
+ * Runs @harness and returns its exit status. Before each case and at the end,
+ * it kills the processes that are left and undoes the changes. Supervised
+ * programs take turns, as the sample rate and the counters are machine-wide.
+ */
+int supervise(int (*harness)(int argc, char **argv), int argc, char **argv);
+
+/* Has undo(@name, @value) called after this case. Call it before the change. */
+int undo_after_case(int (*undo)(const char *name, const char *value),
+		    const char *name, const char *value);
+
+#endif /* SUITE_SUPERVISOR_H */

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <limits.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "pmu.h"
+#include "task.h"
+
+#define PREFAULTED_STACK	(64 * 1024)
+
+static int test_cpus[2];
+
+/* Before main(), as later the affinity shows only what a case has pinned. */
+static void __attribute__((constructor)) choose_test_cpus(void)
+{
+	cpu_set_t allowed;
+	struct pmu core;
+	int found = 0;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return;
+	for (int cpu = 0; cpu < CPU_SETSIZE && found < 2; cpu++) {
+		if (!CPU_ISSET(cpu, &allowed))
+			continue;
+		test_cpus[1] = cpu;
+		if (found++)
+			break;
+		test_cpus[0] = cpu;
+		if (!pmu_find_core(&core, cpu) && CPU_COUNT(&core.cpus))
+			CPU_AND(&allowed, &allowed, &core.cpus);
+	}
+}
+
+int test_cpu(int which)
+{
+	return test_cpus[which];
+}
+
+int pin_to_cpu(int cpu)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	return sched_setaffinity(0, sizeof(one), &one) ? -errno : 0;
+}
+
+static void __attribute__((noinline)) grow_stack(void)
+{
+	char room[PREFAULTED_STACK];
+
+	explicit_bzero(room, sizeof(room));
+}
+
+int prefault(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char line[PATH_MAX + 128], mode[5];
+	unsigned long start, end;
+
+	if (!maps)
+		return -errno;
+	grow_stack();
+	/* The vDSO's data cannot be populated, only used. */
+	clock_ns(CLOCK_MONOTONIC);
+
+	while (fgets(line, sizeof(line), maps)) {
+		if (sscanf(line, "%lx-%lx %4s", &start, &end, mode) != 3 || mode[0] != 'r')
+			continue;
+		/* Special mappings refuse, and a case that needs one touches it itself. */
+		madvise((void *)start, end - start,
+			mode[1] == 'w' ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+	}
+	fclose(maps);
+	return 0;
+}
+
+long switch_count(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+__u64 clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+__u64 tick_ns(void)
+{
+	struct timespec resolution;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+	return resolution.tv_nsec;
+}
+
+pid_t child_start(int (*body)(void *arg), void *arg)
+{
+	pid_t child = fork();
+	int status;
+
+	if (child < 0)
+		return -errno;
+	if (!child) {
+		raise(SIGSTOP);
+		_exit(!!body(arg));
+	}
+	if (waitpid(child, &status, WUNTRACED) < 0)
+		return -errno;
+	return WIFSTOPPED(status) ? child : -ECANCELED;
+}
+
+int child_reap(pid_t child)
+{
+	int status;
+
+	if (waitpid(child, &status, 0) < 0)
+		return -errno;
+	return status ? -ECANCELED : 0;
+}
+
+int child_finish(pid_t child)
+{
+	return kill(child, SIGCONT) ? -errno : child_reap(child);
+}

@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0
+# The *_test programs, their library and their BPF programs. Include after lib.mk.
+
+SUITE_OBJ := $(OUTPUT)/obj
+WORKLOADS := ../../../perf/tests/workloads
+CLANG ?= clang
+
+SUITE_CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare -pthread \
+	-D__SANE_USERSPACE_TYPES__ -I. -I$(selfdir) -I$(WORKLOADS) $(KHDR_INCLUDES) \
+	$(if $(filter 1,$(WERROR)),-Werror) $(filter-out -Wl%,$(CFLAGS))
+# Lazy binding would add page faults and instructions to counted work.
+SUITE_LDFLAGS := -pthread $(LDFLAGS) -Wl,--as-needed -Wl,-z,now
+ifeq ($(STATIC),1)
+# libtraceevent refers to dlopen() for plugins, which are never loaded here.
+SUITE_LDFLAGS += -static -Wl,--wrap=dlopen -Wl,--defsym=__wrap_dlopen=abort
+endif
+
+# Probes print nothing: the output of emit_tests becomes the list of tests.
+# $(call links,HEADER,SYMBOL,LIBRARIES) gives LIBRARIES if the target has them.
+links = $(shell echo 'int main(int n, char **v) { return !v[(long)$(2) & n]; }' | \
+	$(CC) $(SUITE_CFLAGS) -w -include $(1) -x c - -x none $(SUITE_LDFLAGS) $(3) \
+	-o /dev/null >/dev/null 2>&1 && echo $(3))
+
+ifneq ($(NO_LIBELF),1)
+LIBELF := $(or $(call links,gelf.h,elf_getscn,-lelf -lz),\
+	$(call links,gelf.h,elf_getscn,-lelf -lz -lzstd))
+endif
+ifneq ($(NO_LIBTRACEEVENT),1)
+LIBTRACEEVENT := $(call links,traceevent/event-parse.h,tep_alloc,-ltraceevent -ldl)
+endif
+ifneq ($(NO_LIBBPF),1)
+# libbpf_bpf_prog_type_str() came with libbpf 1.0.
+LIBBPF := $(call links,bpf/libbpf.h,libbpf_bpf_prog_type_str,-lbpf $(LIBELF))
+endif
+
+ifneq ($(LIBBPF),)
+# BPF programs share structures with the target, so they get its macros and headers.
+TARGET_MACROS := $(shell $(CC) -dM -E -x c /dev/null 2>/dev/null | \
+	grep -owE '__(x86_64|i386|aarch64|arm|powerpc64|s390x)__|__BYTE_ORDER__ \w+' | sort -u)
+TARGET_INCLUDES := $(shell LC_ALL=C $(CC) -v -E -x c /dev/null 2>&1 | \
+	sed -n '/^.include <...>/,/^End of search/s/^ /-idirafter /p')
+BPF_CFLAGS := --target=$(if $(filter __ORDER_BIG_ENDIAN__,$(TARGET_MACROS)),bpfeb,bpfel) \
+	-O2 -g -Wall $(filter -Werror,$(SUITE_CFLAGS)) \
+	$(addprefix -D,$(filter-out __BYTE_ORDER__ __ORDER_%,$(TARGET_MACROS))) \
+	$(KHDR_INCLUDES) $(filter -I%,$(USERCFLAGS)) $(TARGET_INCLUDES)
+BPF_OBJS := $(shell $(CLANG) $(BPF_CFLAGS) -fsyntax-only -x c /dev/null >/dev/null 2>&1 && \
+	echo $(patsubst %.c,$(SUITE_OBJ)/%.o,$(wildcard progs/*.bpf.c)))
+endif
+
+SUITE_CFLAGS += $(if $(LIBELF),-DHAVE_LIBELF) $(if $(LIBTRACEEVENT),-DHAVE_LIBTRACEEVENT) \
+	$(if $(LIBBPF),-DHAVE_LIBBPF) $(if $(BPF_OBJS),-DBPF_OBJ_DIR='"$(SUITE_OBJ)/progs"')
+SUITE_LDLIBS := $(LIBBPF) $(LIBELF) $(LIBTRACEEVENT)
+
+SUITE_PROGS := $(patsubst %.c,$(OUTPUT)/%,$(sort $(wildcard *_test.c)))
+UNIT_PROGS := $(patsubst %.c,$(OUTPUT)/%,$(sort $(wildcard unit/*.c)))
+SUITE_LIB := $(SUITE_OBJ)/libsuite.a
+SUITE_LIB_SRCS := $(wildcard lib/*.c lib/*/*.c) \
+	$(filter-out %/known_glue.c,$(wildcard $(WORKLOADS)/known_*.[cS]))
+SUITE_LIB_OBJS := $(patsubst %,$(SUITE_OBJ)/%.o,$(basename $(SUITE_LIB_SRCS:$(WORKLOADS)/%=%)))
+
+TEST_CUSTOM_PROGS += $(SUITE_PROGS)
+EXTRA_CLEAN += $(SUITE_PROGS) $(UNIT_PROGS) $(SUITE_OBJ)
+
+all: $(SUITE_PROGS) $(if $(UNIT_TESTS),$(UNIT_PROGS))
+
+# Another compiler, or a library installed since, rebuilds everything.
+SUITE_SETTINGS := $(SUITE_OBJ)/settings
+$(SUITE_SETTINGS): export NOW := $(CC) $(SUITE_CFLAGS) $(SUITE_LDFLAGS) $(SUITE_LDLIBS)
+$(SUITE_SETTINGS): FORCE
+	@mkdir -p $(@D)
+	@printf '%s\n' "$$NOW" | cmp -s - $@ || printf '%s\n' "$$NOW" > $@
+
+define suite_compile
+	@mkdir -p $(@D)
+	$(call msg,CC,,$@)
+	$(Q)$(CC) $(SUITE_CFLAGS) -MMD -MP -c $< -o $@
+endef
+
+$(SUITE_OBJ)/%.o: %.c $(SUITE_SETTINGS)
+	$(suite_compile)
+
+$(SUITE_OBJ)/%.o: $(WORKLOADS)/%.c $(SUITE_SETTINGS)
+	$(suite_compile)
+
+$(SUITE_OBJ)/%.o: $(WORKLOADS)/%.S $(SUITE_SETTINGS)
+	$(suite_compile)
+
+$(BPF_OBJS): $(SUITE_OBJ)/%.o: %.c $(SUITE_SETTINGS)
+	@mkdir -p $(@D)
+	$(call msg,CLANG,,$@)
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
+
+# The compiler does not report what .incbin reads.
+$(SUITE_OBJ)/lib/bpf_objects.o: $(BPF_OBJS)
+
+$(SUITE_LIB): $(SUITE_LIB_OBJS)
+	$(call msg,AR,,$@)
+	$(Q)$(RM) $@ && $(if $(LLVM),$(LLVM_PREFIX)llvm-ar$(LLVM_SUFFIX),$(CROSS_COMPILE)ar) rcs $@ $^
+
+$(SUITE_PROGS) $(UNIT_PROGS): $(OUTPUT)/%: $(SUITE_OBJ)/%.o $(SUITE_LIB)
+	@mkdir -p $(@D)
+	$(call msg,LINK,,$@)
+	$(Q)$(CC) $(SUITE_LDFLAGS) $^ $(SUITE_LDLIBS) -o $@
+
+-include $(wildcard $(SUITE_OBJ)/*.d $(SUITE_OBJ)/*/*.d $(SUITE_OBJ)/*/*/*.d)
+
+.PHONY: FORCE

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Leader sampling: with PERF_SAMPLE_READ and PERF_FORMAT_GROUP, each sample of
+ * the leader holds the counts of all members at that moment (perf_event_open(2)).
+ * In a round of work, member i gets i + 1 hits and then the leader gets one, so
+ * every value of every sample is known.
+ */
+
+#define SAMPLES		20
+#define MAX_KINDS	4
+
+struct lineup {
+	/* The leader's, then the siblings'. */
+	const struct source *sources[MAX_KINDS];
+	/* If larger than the list of sources, the siblings repeat. */
+	int size;
+	__u64 period;
+	bool whole_cpu;
+	bool inherit;
+};
+
+FIXTURE(leader_sampling)
+{
+	struct lineup lineup;
+	struct group group;
+	struct ring ring;
+};
+
+FIXTURE_VARIANT(leader_sampling)
+{
+	struct lineup lineup;
+};
+
+FIXTURE_VARIANT_ADD(leader_sampling, faults_alone) { {
+	.sources = { &source_faults }, .size = 1, .period = 1,
+} };
+
+FIXTURE_VARIANT_ADD(leader_sampling, faults_lead_writes) { {
+	.sources = { &source_faults, &source_writes }, .size = 2, .period = 7,
+} };
+
+FIXTURE_VARIANT_ADD(leader_sampling, writes_lead_faults) { {
+	.sources = { &source_writes, &source_faults }, .size = 2, .period = 3,
+} };
+
+FIXTURE_VARIANT_ADD(leader_sampling, syscalls_lead_every_kind) { {
+	.sources = { &source_syscalls, &source_faults, &source_writes, &source_calls },
+	.size = 4, .period = 2,
+} };
+
+FIXTURE_VARIANT_ADD(leader_sampling, calls_lead_syscalls) { {
+	.sources = { &source_calls, &source_syscalls }, .size = 2, .period = 3,
+} };
+
+FIXTURE_VARIANT_ADD(leader_sampling, faults_lead_32_members) { {
+	.sources = { &source_faults, &source_syscalls, &source_other_syscalls },
+	.size = MAX_GROUP, .period = 2,
+} };
+
+FIXTURE_VARIANT_ADD(leader_sampling, whole_cpu) { {
+	.sources = { &source_syscalls, &source_other_syscalls },
+	.size = 2, .period = 3, .whole_cpu = true,
+} };
+
+FIXTURE_VARIANT_ADD(leader_sampling, inherited_syscalls) { {
+	.sources = { &source_syscalls, &source_other_syscalls },
+	.size = 3, .period = 4, .inherit = true,
+} };
+
+FIXTURE_VARIANT_ADD(leader_sampling, inherited_writes) { {
+	.sources = { &source_writes, &source_syscalls },
+	.size = 2, .period = 1, .inherit = true,
+} };
+
+/* Which of the lineup's sources a member counts. */
+static int kind_of(const struct lineup *lineup, int member)
+{
+	int kinds = 1;
+
+	while (kinds < MAX_KINDS && lineup->sources[kinds])
+		kinds++;
+	return member ? 1 + (member - 1) % (kinds - 1) : 0;
+}
+
+static int do_rounds(void *arg)
+{
+	const struct lineup *lineup = arg;
+
+	for (__u64 round = 0; round < SAMPLES * lineup->period; round++) {
+		for (int kind = MAX_KINDS - 1; kind >= 0; kind--) {
+			if (lineup->sources[kind])
+				lineup->sources[kind]->cause(kind + 1);
+		}
+	}
+	return 0;
+}
+
+FIXTURE_SETUP(leader_sampling)
+{
+	struct event *leader = &self->group.member[0];
+	struct lineup *lineup = &self->lineup;
+
+	*lineup = variant->lineup;
+	self->group.size = lineup->size;
+	for (int i = 0; i < lineup->size; i++) {
+		INIT_FROM(&self->group.member[i], lineup->sources[kind_of(lineup, i)]);
+		self->group.member[i].attr.inherit = lineup->inherit;
+	}
+	if (lineup->inherit)
+		REQUIRE(lacks_inherited_sample_read());
+	leader->attr.sample_period = lineup->period;
+	leader->attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
+
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	/* An inherited event can have a ring only if it is bound to a CPU. */
+	ASSERT_OK(group_open(&self->group,
+			     TARGET_TASK_ON(lineup->whole_cpu ? -1 : 0, test_cpu(0))));
+	ASSERT_OK(ring_map(&self->ring, leader, 64 * 1024));
+	ASSERT_OK(prefault());
+	/* A uprobe's first hit faults. */
+	do_rounds(lineup);
+}
+
+FIXTURE_TEARDOWN(leader_sampling)
+{
+}
+
+static void expect_rounds(struct __test_metadata *_metadata, const struct group *group,
+			  const struct lineup *lineup,
+			  const struct counts *counts, __u64 rounds)
+{
+	ASSERT_EQ(group->size, counts->nr);
+	for (int i = 0; i < group->size; i++) {
+		ASSERT_EQ(group->member[i].id, counts->id[i]);
+		ASSERT_EQ(rounds * (kind_of(lineup, i) + 1), counts->value[i])
+			TH_LOG("member %d after %llu rounds: %s",
+			       i, rounds, event_describe(&group->member[i]));
+	}
+}
+
+/* The ring must hold the samples of one do_rounds() by @task, and nothing else. */
+static void expect_samples(struct __test_metadata *_metadata, const struct group *group,
+			   const struct lineup *lineup, struct ring *ring, pid_t task)
+{
+	struct record record;
+
+	for (int n = 1; n <= SAMPLES; n++) {
+		ASSERT_EQ(1, ring_next(ring, &record))
+			TH_LOG("sample %d of %d is missing", n, SAMPLES);
+		ASSERT_EQ(PERF_RECORD_SAMPLE, record.header.type);
+		ASSERT_EQ(task, record.sample.tid);
+		expect_rounds(_metadata, group, lineup, &record.sample.read, n * lineup->period);
+	}
+	ASSERT_EQ(0, ring_next(ring, &record));
+}
+
+/*
+ * With inheritance, a sample holds the counts of its own thread, also after
+ * another has exited, while read(2) adds them up ("perf: Support
+ * PERF_SAMPLE_READ with inherit").
+ */
+TEST_F(leader_sampling, every_sample_is_exact)
+{
+	struct event *leader = &self->group.member[0];
+	struct lineup *lineup = &self->lineup;
+	int children = lineup->inherit ? 2 : 0;
+	struct counts total;
+
+	ASSERT_OK(event_enable(leader));
+	for (int i = 0; i < children; i++) {
+		pid_t child = child_start(do_rounds, lineup);
+
+		ASSERT_OK(child);
+		ASSERT_OK(child_finish(child));
+		expect_samples(_metadata, &self->group, lineup, &self->ring, child);
+	}
+	do_rounds(lineup);
+	ASSERT_OK(event_disable(leader));
+	expect_samples(_metadata, &self->group, lineup, &self->ring, getpid());
+
+	/* Any member reads the same group. */
+	ASSERT_OK(event_read(&self->group.member[lineup->size - 1], &total));
+	expect_rounds(_metadata, &self->group, lineup, &total,
+		      (children + 1) * SAMPLES * lineup->period);
+}
