@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# For the checks, which run-checks starts at the top of the project with
+#   KDIR  the kernel source
+#   WORK  a folder that they share
+#   FULL  not empty under "make test-full"
+
+# What 20-build.sh leaves for the later checks: the installed suite and the unit tests.
+export SUITE=$WORK/gcc/perf-selftests/suite
+export UNIT=$WORK/gcc/perf-selftests/obj/kselftest/perf_events/unit
+
+# check NAME COMMAND...: passes if COMMAND does, and shows its output if not.
+# COMMAND may be a function, which then runs under "set -e".
+check()
+{
+	local name=$1 output status
+
+	shift
+	output=$(exec 2>&1; set -eo pipefail; "$@")
+	status=$?
+	if [ "$status" = 0 ]; then
+		echo "ok $name"
+	else
+		tail -n 60 <<< "$output" | sed 's/^/# /'
+		echo "not ok $name"
+	fi
+}
+
+skip()
+{
+	echo "ok $1 # SKIP $2"
+}
+
+# fail MESSAGE: ends the function that check() runs.
+fail()
+{
+	echo "$*"
+	exit 1
+}
+
+# results COMMAND...: shows the results of a TAP program, or all its output if it fails.
+results()
+{
+	local output
+
+	if output=$("$@" 2>&1); then
+		grep '^ok ' <<< "$output"
+	else
+		echo "$output"
+		grep -q '^not ok ' <<< "$output" || echo "not ok $*"
+	fi
+}
