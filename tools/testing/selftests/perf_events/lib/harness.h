@@ -49,8 +49,8 @@
 		       errname(__wanted), errname(__result));			\
 } while (0)
 
-#define ASSERT_OPEN(event, target, leader) do {					\
-	struct event *__event = (event);					\
+#define ASSERT_OPEN(which, target, leader) do {					\
+	struct event *__event = (which);					\
 	int __result = event_open(__event, target, leader);			\
 										\
 	ASSERT_EQ(0, __result)							\
