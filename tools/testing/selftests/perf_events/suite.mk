@@ -5,8 +5,9 @@ SUITE_OBJ := $(OUTPUT)/obj
 WORKLOADS := ../../../perf/tests/workloads
 CLANG ?= clang
 
-SUITE_CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare -pthread \
-	-D__SANE_USERSPACE_TYPES__ -I. -I$(selfdir) -I$(WORKLOADS) $(KHDR_INCLUDES) \
+SUITE_CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
+	-Wno-missing-field-initializers -pthread -D__SANE_USERSPACE_TYPES__ \
+	-I. -I$(selfdir) -I$(WORKLOADS) $(KHDR_INCLUDES) \
 	$(if $(filter 1,$(WERROR)),-Werror) $(filter-out -Wl%,$(CFLAGS))
 # Lazy binding would add page faults and instructions to counted work.
 SUITE_LDFLAGS := -pthread $(LDFLAGS) -Wl,--as-needed -Wl,-z,now

@@ -133,5 +133,8 @@ int child_reap(pid_t child)
 
 int child_finish(pid_t child)
 {
+	/* It may be child_start()'s error, which kill() would take for a process group. */
+	if (child < 0)
+		return child;
 	return kill(child, SIGCONT) ? -errno : child_reap(child);
 }
