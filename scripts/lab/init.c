@@ -132,7 +132,7 @@ static void run(const char *name, char **argv)
 /* Add "binary.case" for each case of a binary. */
 static void list_cases(char *binary, char *path, struct list *names)
 {
-	char *argv[] = { path, "--list", NULL };
+	char option[] = "--list", *argv[] = { path, option, NULL };
 	char line[1024], name[2048];
 	FILE *listing;
 	int ends[2];

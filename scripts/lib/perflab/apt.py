@@ -43,11 +43,11 @@ def os_release(field: str) -> str:
     return found[1] if found else ""
 
 
-def own_release() -> str | None:
-    """This machine's code name, if it is Debian or Ubuntu."""
+def own_release() -> str:
+    """This machine's code name if it is Debian or Ubuntu, and otherwise nothing."""
     if os_release("ID") in ("debian", "ubuntu") and shutil.which("apt-get"):
         return os_release("VERSION_CODENAME") or "sid"
-    return None
+    return ""
 
 
 def _own_mirrors() -> dict[str, str]:

@@ -38,6 +38,10 @@ def _fingerprint(kdir: Path) -> str:
                             if path.exists()), [os.environ.get(name) for name in _BUILD_VARIABLES])
 
 
+def _flags(variable: str, ours: list[str]) -> str:
+    return f"{variable}={' '.join(ours + os.environ.get(variable, '').split())}"
+
+
 def _build(arch: Arch, kdir: Path, directory: Path) -> None:
     host.require("make", f"{arch.cross_compile}gcc")
     # Symbols stay, since some tests read their own; debug information would only slow the boot.
@@ -56,8 +60,7 @@ def _build(arch: Arch, kdir: Path, directory: Path) -> None:
         "make", "-C", layout.checkout(), host.jobs(), "install", "SUITE_ONLY=1", "STATIC=1",
         f"O={directory}/build", f"INSTALL_PATH={directory}/install", f"KDIR={kdir}",
         f"ARCH={arch.kbuild}", f"CROSS_COMPILE={arch.cross_compile}",
-        " ".join(["USERCFLAGS=", *cflags, os.environ.get("USERCFLAGS", "")]),
-        " ".join(["USERLDFLAGS=", *ldflags, os.environ.get("USERLDFLAGS", "")]),
+        _flags("USERCFLAGS", cflags), _flags("USERLDFLAGS", ldflags),
     ], directory / "build.log")
 
 
