@@ -20,6 +20,8 @@ from . import cache, host, ktree, layout
 from .arch import Arch
 from .errors import LabError
 
+PROGRAMS = ("make", "gcc", "ccache", "bc", "bison", "flex", "pahole")
+
 _OUTPUT = "obj"
 _ENVIRONMENT = {
     "CCACHE_NOHASHDIR": "1",
@@ -117,8 +119,7 @@ def _check(tree: Path, arch: Arch) -> None:
     for path in (tree, cache.root()):
         if re.search(r"[\s:]", str(path)):
             raise LabError(f"kbuild cannot work in '{path}', which has a space or a colon in it")
-    host.require("make", "gcc", f"{arch.cross_compile}gcc", "ccache", "bc", "bison", "flex",
-                 "pahole")
+    host.require(*PROGRAMS, f"{arch.cross_compile}gcc")
 
 
 @contextmanager
@@ -138,8 +139,7 @@ def built(tree: Path, arch: Arch, config: Path | None = None,
         yield build
 
 
-def image(tree: Path, arch: Arch, destination: Path, config: Path | None = None,
-          edits: Mapping[str, bytes] | None = None) -> Path:
+def image(tree: Path, arch: Arch, destination: Path, config: Path | None = None) -> Path:
     """Build, and copy the image out of the way of the next build."""
-    with built(tree, arch, config, edits) as build:
+    with built(tree, arch, config) as build:
         return Path(shutil.copy(build.image, destination))

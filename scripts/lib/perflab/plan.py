@@ -24,10 +24,12 @@ class Cases:
         yield from (("omit", glob) for glob in self.omit)
         yield "cases", ""
 
+    def without(self, names: Sequence[str]) -> Cases:
+        return replace(self, omit=[*self.omit, *names])
+
     def after(self, finished: Sequence[str]) -> list[Step]:
         """What is left. A name without a dot is a binary that crashed outside its cases."""
-        return [replace(self, omit=[*self.omit, *(name if "." in name else f"{name}.*"
-                                                  for name in finished)])]
+        return [self.without([name if "." in name else f"{name}.*" for name in finished])]
 
 
 @dataclass(frozen=True)

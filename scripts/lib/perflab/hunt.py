@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Finding the case that catches a fault."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import Enum
+from fnmatch import fnmatchcase
+from typing import Sequence
+
+from . import faultlist, host, plan, session, verdict
+from .errors import LabError
+from .known import Defect
+from .tap import Log, Status
+
+
+class Fate(Enum):
+    CAUGHT = "caught"
+    CRASHED = "crashed"  # caught, but any test would have
+    SURVIVED = "survived"
+    UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fate: Fate
+    detail: str = ""
+
+
+def witnesses(clean: Log, defects: Sequence[Defect]) -> set[str]:
+    """The cases whose failure would mean something: those that pass without a fault."""
+    return {case.name for case in verdict.judge(clean, defects).passed
+            if not (case.defect and case.defect.symptom == "sometimes")}
+
+
+def outcome(log: Log, trusted: set[str]) -> Outcome:
+    failure = next((result for result in log.results if result.status is Status.FAIL), None)
+    if failure and failure.name in trusted:
+        return Outcome(Fate.CRASHED if failure.crashed else Fate.CAUGHT, failure.name)
+    if failure:
+        return Outcome(Fate.UNDECIDED, f"{failure.name} failed outside its cases")
+    if log.problems:
+        return Outcome(Fate.UNDECIDED, log.problems[0])
+    skips = sum(result.status is Status.SKIP for result in log.results)
+    return Outcome(Fate.SURVIVED, f"{skips} cases skipped that had passed" if skips else "")
+
+
+class Hunter:
+    def __init__(self, clean: session.Session, cases: plan.Cases,
+                 defects: Sequence[Defect]) -> None:
+        """Runs the cases once with no fault switched on."""
+        path = session.new_log("no-fault")
+        host.say(f"running the suite with no fault; the log is {path}")
+        log = clean.run([cases], path)
+        self._clean = clean
+        self._trusted = witnesses(log, defects)
+        if log.problems or not self._trusted:
+            raise LabError(f"with no fault, {(log.problems or ['no case passed'])[0]}")
+        others = sorted({result.name for result in log.results} - self._trusted)
+        self._cases = cases.without(others)
+        host.say(f"{len(self._trusted)} cases pass and are used; {len(others)} are left out")
+
+    def _steps(self, fault: faultlist.Fault) -> list[plan.Step]:
+        """Each hint's cases, then all the rest."""
+        steps: list[plan.Step] = []
+        rest = self._cases
+        untried = set(self._trusted)
+        for hint in fault.hints:
+            names = sorted(name for name in untried if fnmatchcase(name, hint))
+            if names:
+                steps.append(plan.Cases(rest.binaries, names))
+                rest = rest.without([hint])
+                untried.difference_update(names)
+        return [*steps, rest] if untried else steps
+
+    def hunt(self, fault: faultlist.Fault) -> Outcome:
+        guest = replace(self._clean.guest, append=f"{faultlist.PARAMETER}={fault.name}")
+        log = replace(self._clean, guest=guest, stop_at_failure=True).run(
+            self._steps(fault), session.new_log(fault.name))
+        return outcome(log, self._trusted)
