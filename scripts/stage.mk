@@ -10,7 +10,9 @@ SELFTESTS := tools/testing/selftests
 KSELFTEST_FILES := scripts/subarch.include $(addprefix $(SELFTESTS)/, \
 	Makefile lib.mk kselftest.h kselftest_harness.h run_kselftest.sh kselftest)
 
-HEADERS := $(BUILD)/headers/$(firstword $(shell echo $(KSRC) $(ARCH) | cksum))
+# Exporting them is most of a build, so several builds may share them.
+HEADERS_CACHE ?= $(BUILD)/headers
+HEADERS := $(HEADERS_CACHE)/$(firstword $(shell echo $(KSRC) $(ARCH) | cksum))
 KSELFTEST_MAKE = $(MAKE) -C $(STAGE)/$(SELFTESTS) TARGETS=perf_events FORCE_TARGETS=1 \
 	O=$(BUILD)/obj KHDR_INCLUDES="-isystem $(HEADERS)/usr/include" \
 	KSFT_INSTALL_PATH=$(SCRATCH)
@@ -48,7 +50,7 @@ stage:
 $(HEADERS)/.done: $(KSRC)/Makefile $(wildcard $(KSRC)/include/uapi/linux/*perf_event.h)
 	@echo "  HEADERS  $(KSRC)"
 	$(Q)mkdir -p $(HEADERS)
-	$(Q)$(MAKE) -s -C $(KSRC) O=$(HEADERS) headers
+	$(Q)flock $(HEADERS) $(MAKE) -s -C $(KSRC) O=$(HEADERS) headers
 	$(Q)touch $@
 
 .PHONY: all unit kselftest-install perflab-install stage
