@@ -39,54 +39,60 @@ class Session:
                 tempfile.TemporaryDirectory(prefix="perflab-") as scratch:
             transcript = _Transcript(sink, self.watch)
             transcript.mark(f"log {tap.LOG_VERSION} {self.guest.arch.name} {self.guest.platform}")
-            initramfs = Path(scratch, "initramfs")
             while steps:
-                self.root.add_data("plan", plan.encode(self.modules, steps))
-                self.root.write(initramfs)
-                with qemu.boot(self.guest, initramfs) as serial:
-                    steps = self._follow(serial, transcript, steps)
+                steps = self._boot(Path(scratch, "initramfs"), transcript, steps)
         return transcript.parser.finish()
 
-    def _follow(self, serial: qemu.Serial, transcript: _Transcript,
-                steps: Sequence[plan.Step]) -> Sequence[plan.Step]:
-        """Follow one guest to its end, and return the steps that it leaves for the next."""
+    def _follow(self, serial: qemu.Serial, transcript: _Transcript) -> bool:
+        """Listen until the guest is done or of no more use. False if QEMU itself failed."""
         parser = transcript.parser
-        results = parser.log.results
-        before = transcript.step_start = len(results)
-        parser.step = 0
         booted = False
         progress = None
         while not parser.done:
             case = parser.latest
             crashed = bool(case and case.crashed)
-            if progress != (booted, parser.step, id(case), len(results), crashed):
-                progress = (booted, parser.step, id(case), len(results), crashed)
-                deadline = time.monotonic() + (min(_GRACE_SECONDS, self.timeout) if crashed
-                                               else self.timeout)
-            failed = case and case.status is tap.Status.FAIL and self.stop_at_failure
-            if failed and not crashed:
+            if self.stop_at_failure and case and case.status is tap.Status.FAIL and not crashed:
                 break
+            state = (booted, parser.step, id(case), len(parser.log.results), crashed)
+            if state != progress:
+                progress = state
+                limit = min(_GRACE_SECONDS, self.timeout) if crashed else self.timeout
+                deadline = time.monotonic() + limit
             try:
                 line = serial.line(deadline)
             except TimeoutError:
-                transcript.mark(f"lost the guest {'hung' if booted else 'did not boot'}: "
-                                f"no progress in {self.timeout:g} s")
+                transcript.lose(booted, f"hung: no progress in {limit:g} s")
                 break
             if line is None:
                 failure = serial.failure()
-                transcript.mark(f"error {failure}" if failure else "lost the guest "
-                                + ("reset itself" if booted else "did not boot: it reset itself"))
                 if failure:
-                    return []
+                    transcript.mark(f"error {failure}")
+                    return False
+                transcript.lose(booted, "reset itself")
                 break
-            # Hear the kernel out, but start no further case on it.
+            # Hear the kernel out, but start nothing more on it.
             if crashed and tap.starts_something(line):
+                transcript.lose(booted, "cannot be trusted any more")
                 break
             booted |= line.startswith(f"{tap.MARK}kernel ")
             transcript.add(line)
+        return True
 
-        if parser.done or len(results) == before:
+    def _boot(self, initramfs: Path, transcript: _Transcript,
+              steps: Sequence[plan.Step]) -> Sequence[plan.Step]:
+        """Run one guest, and return the steps that it leaves for the next."""
+        parser = transcript.parser
+        results = parser.log.results
+        before = transcript.step_start = len(results)
+        parser.step = 0
+        self.root.add_data("plan", plan.encode(self.modules, steps))
+        self.root.write(initramfs)
+        with qemu.boot(self.guest, initramfs) as serial:
+            qemu_worked = self._follow(serial, transcript)
+        # A guest that got nowhere would get nowhere again.
+        if parser.done or not qemu_worked or len(results) == before:
             return []
+
         finished = [result.name for result in results[transcript.step_start:]]
         current = steps[parser.step]
         left = [*(current.after(finished) if finished else [current]), *steps[parser.step + 1:]]
@@ -117,3 +123,6 @@ class _Transcript:
 
     def mark(self, text: str) -> None:
         self.add(tap.MARK + text)
+
+    def lose(self, booted: bool, how: str) -> None:
+        self.mark(f"lost the guest {how}" if booted else f"lost the guest did not boot; it {how}")

@@ -119,8 +119,7 @@ class Parser:
             self._binaries_due += self._plan
             self._plan = 0
             self._binary = _Binary(Result(heading[2]), heading[1].endswith(layout.COLLECTION))
-            if not self._binary.ours:
-                self.latest = None
+            self.latest = None
         elif result and result[2].startswith("selftests: "):
             self._binary_result(result)
         elif self._binary and not (text.startswith("TAP version") and self._starts_anew()):
@@ -253,7 +252,7 @@ class Parser:
 
     def _blame(self, reason: str) -> bool:
         case = self.latest
-        if self._binary and self._binary.ours and not self._binary.results and not case:
+        if self._binary and self._binary.ours and not case:
             # A program that is not made of cases, or one that has not reached its first
             case = self.latest = self._binary.whole
         if case:

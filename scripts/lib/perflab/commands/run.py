@@ -11,7 +11,8 @@ import tempfile
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from .. import arch, distro, host, image, kbuild, plan, qemu, session, suite, summary, verdict
+from .. import (arch, distro, host, image, kbuild, ktree, plan, qemu, session, suite, summary,
+                verdict)
 from ..errors import LabError
 from ..initramfs import Initramfs
 from .verdict import add_judging_arguments, defects
@@ -97,7 +98,9 @@ def _check_kernel(args: Namespace) -> None:
                                or distro.SERIES.fullmatch(args.kernel)):
         raise LabError(f"--kernel '{args.kernel}' is no file, no directory "
                        "and no series such as 6.12")
-    if args.config and not path.is_dir():
+    if path.is_dir():
+        ktree.check(path)
+    elif args.config:
         raise LabError("--config needs a source tree as --kernel")
 
 
