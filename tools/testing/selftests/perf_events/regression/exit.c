@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life and the end of a child. */
+
+#define SWITCHING	"sched/sched_switch"
+
+FIXTURE(child)
+{
+};
+
+FIXTURE_SETUP(child)
+{
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	keep_own_events(_metadata);
+}
+
+FIXTURE_TEARDOWN(child)
+{
+}
+
+/*
+ * Software events do not compete for counters, so not even an exclusive one
+ * keeps another from running. Nor do their copies ("perf/core: Inherit event_caps").
+ */
+TEST_F(child, runs_all_software_events)
+{
+	struct event exclusive, other;
+
+	INIT_FROM(&other, &source_syscalls);
+	other.attr.inherit = 1;
+	exclusive = other;
+	exclusive.attr.exclusive = 1;
+	ASSERT_OPEN(&exclusive, TARGET_SELF, NULL);
+	ASSERT_OPEN(&other, TARGET_SELF, NULL);
+
+	ASSERT_OK(child_finish(start_child(_metadata, make_syscalls)));
+	EXPECT_EQ(HITS, READ_VALUE(&exclusive));
+	EXPECT_EQ(HITS, READ_VALUE(&other));
+}
+
+/*
+ * With inherit_stat, an exiting child reports its own count in a PERF_RECORD_READ
+ * ("perf/core: Fix missing read event generation on task exit").
+ */
+TEST_F(child, reports_its_count)
+{
+	const struct { __u32 pid, tid; __u64 value; } *body;
+	struct record record;
+	struct event event;
+	struct ring ring;
+	pid_t child;
+
+	INIT_FROM(&event, &source_syscalls);
+	event.attr.inherit = 1;
+	event.attr.inherit_stat = 1;
+	event.attr.read_format = 0;
+	ASSERT_OPEN(&event, TARGET_TASK_ON(0, test_cpu(0)), NULL);
+	ASSERT_OK(ring_map(&ring, &event, 1));
+	source_syscalls.cause(1);
+	child = start_child(_metadata, make_syscalls);
+	ASSERT_OK(child_finish(child));
+
+	next_record(_metadata, &ring, &record, PERF_RECORD_READ);
+	ASSERT_EQ(sizeof(*body), record.body.count);
+	body = record.body.at;
+	EXPECT_EQ(child, body->pid);
+	EXPECT_EQ(child, body->tid);
+	EXPECT_EQ(HITS, body->value);
+}
+
+/* Long enough to outweigh the system calls by which one event outlasts the other. */
+static int spin_a_while(void *unused)
+{
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < 20 * NSEC_PER_MSEC)
+		spin_for(NSEC_PER_MSEC);
+	return 0;
+}
+
+/*
+ * An event is enabled for as long as its task runs, on whichever CPU ("perf/core:
+ * Fix child_total_time_enabled accounting bug at task exit").
+ */
+TEST_F(child, hands_over_time_spent_on_another_cpu)
+{
+	struct counts here_counts, there_counts;
+	struct event here, there;
+
+	REQUIRE(lacks_two_cpus());
+	init_software(_metadata, &here, PERF_COUNT_SW_DUMMY);
+	here.attr.inherit = 1;
+	here.attr.disabled = 1;
+	there = here;
+	ASSERT_OPEN(&here, TARGET_TASK_ON(0, test_cpu(0)), NULL);
+	ASSERT_OPEN(&there, TARGET_TASK_ON(0, test_cpu(1)), NULL);
+
+	ASSERT_OK(event_enable(&there));
+	ASSERT_OK(event_enable(&here));
+	ASSERT_OK(child_finish(start_child(_metadata, spin_a_while)));
+	ASSERT_OK(event_disable(&here));
+	ASSERT_OK(event_disable(&there));
+
+	ASSERT_OK(event_read(&here, &here_counts));
+	ASSERT_OK(event_read(&there, &there_counts));
+	ASSERT_EQ(0, there_counts.running);
+	ASSERT_LT(0, here_counts.enabled);
+	ASSERT_LE(here_counts.enabled, there_counts.enabled);
+}
+
+/*
+ * A task that has given up its memory has no user stack, and its samples are
+ * still well formed ("perf: sched: Fix perf crash with new is_user_task() helper").
+ */
+TEST_F(child, has_no_user_stack_at_the_end)
+{
+	struct record record, last = {};
+	struct event event;
+	struct ring ring;
+	char filter[32];
+	pid_t child;
+	int got;
+
+	REQUIRE(lacks_disposable() ?: lacks_tracepoint(SWITCHING));
+	child = start_child(_metadata, make_syscalls);
+	snprintf(filter, sizeof(filter), "prev_pid == %d", child);
+	ASSERT_OK(event_init_tracepoint(&event, SWITCHING));
+	event.filter = filter;
+	event.attr.sample_period = 1;
+	/* The data source comes after the stack, and is never 0. */
+	event.attr.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER |
+				 PERF_SAMPLE_DATA_SRC;
+	event.attr.sample_stack_user = 64;
+	ASSERT_OPEN(&event, TARGET_CPU(test_cpu(0)), NULL);
+	ASSERT_OK(ring_map(&ring, &event, 64 * 1024));
+	/* The child must leave this CPU once more before it can be reaped on it. */
+	ASSERT_OK(child_finish(child));
+
+	while ((got = ring_next(&ring, &record)) > 0)
+		last = record;
+	ASSERT_OK(got);
+	ASSERT_EQ(PERF_RECORD_SAMPLE, last.header.type);
+	EXPECT_FALSE(callchain_has(&last.sample, PERF_CONTEXT_USER));
+	EXPECT_EQ(0, last.sample.stack_user.count);
+	EXPECT_NE(0, last.sample.data_src);
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Groups that change after they have been opened. */
+
+FIXTURE(late_sibling)
+{
+	struct event leader;
+	struct event sibling;
+	struct target target;
+};
+
+FIXTURE_VARIANT(late_sibling)
+{
+	enum perf_sw_ids leader;
+	const struct source *source;
+	bool whole_cpu;
+};
+
+FIXTURE_VARIANT_ADD(late_sibling, same_pmu) { PERF_COUNT_SW_DUMMY, &source_faults };
+FIXTURE_VARIANT_ADD(late_sibling, other_pmu) { PERF_COUNT_SW_TASK_CLOCK, &source_faults };
+FIXTURE_VARIANT_ADD(late_sibling, other_pmu_whole_cpu) {
+	PERF_COUNT_SW_CPU_CLOCK, &source_syscalls, .whole_cpu = true,
+};
+
+FIXTURE_SETUP(late_sibling)
+{
+	struct event spare;
+
+	INIT_FROM(&self->sibling, variant->source);
+	init_software(_metadata, &self->leader, variant->leader);
+	self->target = variant->whole_cpu ? TARGET_CPU(test_cpu(0)) : TARGET_SELF;
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OPEN(&self->leader, self->target, NULL);
+	/* Opening the first event of a kind sleeps, which would spoil every try. */
+	spare = self->sibling;
+	spare.attr.disabled = 1;
+	ASSERT_OPEN(&spare, self->target, NULL);
+	ASSERT_OK(prefault());
+}
+
+FIXTURE_TEARDOWN(late_sibling)
+{
+}
+
+/* A context switch starts the whole group afresh, and would hide a member left behind. */
+static void expect_sibling_starts(struct __test_metadata *_metadata,
+				  FIXTURE_DATA(late_sibling) * self, const struct source *source)
+{
+	for (int try = 0; try < MAX_TRIES; try++) {
+		long switches = switch_count();
+		__u64 before, counted;
+
+		ASSERT_OPEN(&self->sibling, self->target, &self->leader);
+		if (self->sibling.attr.disabled)
+			ASSERT_OK(event_enable(&self->sibling));
+		before = READ_VALUE(&self->sibling);
+		source->cause(HITS);
+		counted = READ_VALUE(&self->sibling) - before;
+		if (switches == switch_count()) {
+			ASSERT_EQ(HITS, counted);
+			return;
+		}
+		event_close(&self->sibling);
+	}
+	INCONCLUSIVE("the task was always switched out");
+}
+
+/* An enabled member counts whenever its leader does (perf_event_open(2)). */
+TEST_F(late_sibling, counts_once_opened)
+{
+	expect_sibling_starts(_metadata, self, variant->source);
+}
+
+TEST_F(late_sibling, counts_once_enabled)
+{
+	self->sibling.attr.disabled = 1;
+	expect_sibling_starts(_metadata, self, variant->source);
+}
+
+/*
+ * A group cannot be added to a child's copy that has other members, so the read
+ * fails while that child lives ("perf: Disallow mis-matched inherited group reads").
+ */
+TEST(group_unlike_its_copy_is_unreadable)
+{
+	struct event leader, sibling;
+	struct counts counts;
+	pid_t child;
+
+	keep_own_events(_metadata);
+	init_software(_metadata, &leader, PERF_COUNT_SW_DUMMY);
+	leader.attr.inherit = 1;
+	leader.attr.read_format |= PERF_FORMAT_GROUP;
+	sibling = leader;
+	ASSERT_OPEN(&leader, TARGET_SELF, NULL);
+	child = start_child(_metadata, make_syscalls);
+	ASSERT_OK(event_read(&leader, &counts));
+
+	ASSERT_OPEN(&sibling, TARGET_SELF, &leader);
+	EXPECT_ERROR(ECHILD, event_read(&leader, &counts));
+	ASSERT_OK(child_finish(child));
+	ASSERT_OK(event_read(&leader, &counts));
+	ASSERT_EQ(2, counts.nr);
+}
+
+/* A read has three words, then a value and an id for each member, in at most 16 KiB. */
+#define MOST_MEMBERS	((16 * 1024 / sizeof(__u64) - 3) / 2)
+
+FIXTURE(full_group)
+{
+};
+
+FIXTURE_VARIANT(full_group)
+{
+	/* The only member with PERF_FORMAT_GROUP. */
+	int reader;
+};
+
+FIXTURE_VARIANT_ADD(full_group, leader_reads) { 0 };
+FIXTURE_VARIANT_ADD(full_group, sibling_reads) { 1 };
+
+FIXTURE_SETUP(full_group)
+{
+	struct rlimit files;
+
+	ASSERT_EQ(0, getrlimit(RLIMIT_NOFILE, &files));
+	if (files.rlim_max < 2 * MOST_MEMBERS)
+		SKIP_CASE("needs ulimit -Hn of 2048 or more");
+	files.rlim_cur = files.rlim_max;
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &files));
+}
+
+FIXTURE_TEARDOWN(full_group)
+{
+}
+
+/*
+ * A member is refused if it would make another's read too long, however short
+ * its own is ("perf: Fix perf_event_validate_size()").
+ */
+TEST_F(full_group, refuses_one_more)
+{
+	struct event leader, member;
+
+	for (int i = 0; i < MOST_MEMBERS; i++) {
+		struct event *next = i ? &member : &leader;
+
+		init_software(_metadata, next, PERF_COUNT_SW_DUMMY);
+		next->attr.disabled = 1;
+		if (i == variant->reader)
+			next->attr.read_format |= PERF_FORMAT_GROUP;
+		ASSERT_OPEN(next, TARGET_SELF, i ? &leader : NULL);
+	}
+	EXPECT_ERROR(E2BIG, event_open(&member, TARGET_SELF, &leader));
+}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/* When an event overflows, and what its samples then hold. */
+
+#define REFRESH_ROUNDS	3
+#define REFRESH_LIMIT	2
+
+FIXTURE(refresh)
+{
+	struct event event;
+	struct ring ring;
+};
+
+FIXTURE_VARIANT(refresh)
+{
+	const struct source *source;
+};
+
+FIXTURE_VARIANT_ADD(refresh, faults) { &source_faults };
+FIXTURE_VARIANT_ADD(refresh, writes) { &source_writes };
+FIXTURE_VARIANT_ADD(refresh, syscalls) { &source_syscalls };
+FIXTURE_VARIANT_ADD(refresh, calls) { &source_calls };
+
+FIXTURE_SETUP(refresh)
+{
+	INIT_FROM(&self->event, variant->source);
+	self->event.attr.sample_period = 1;
+	self->event.attr.disabled = 1;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(ring_map(&self->ring, &self->event, 1));
+}
+
+FIXTURE_TEARDOWN(refresh)
+{
+}
+
+/*
+ * PERF_EVENT_IOC_REFRESH allows so many overflows, also after an earlier limit
+ * ran out ("tracing/perf: Clear stop state in perf_trace_add()",
+ * "perf/hw_breakpoint: Clear stop state in hw_breakpoint_add()").
+ */
+TEST_F(refresh, works_again)
+{
+	for (int round = 1; round <= REFRESH_ROUNDS; round++) {
+		ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_REFRESH, REFRESH_LIMIT));
+		variant->source->cause(HITS);
+		ASSERT_EQ(REFRESH_LIMIT, ring_drain(&self->ring, PERF_RECORD_SAMPLE))
+			TH_LOG("round %d: %s", round, event_describe(&self->event));
+		ASSERT_EQ(round * REFRESH_LIMIT, READ_VALUE(&self->event));
+	}
+}
+
+FIXTURE(clock_refresh)
+{
+	struct event event;
+	struct ring ring;
+};
+
+FIXTURE_VARIANT(clock_refresh)
+{
+	enum perf_sw_ids id;
+};
+
+FIXTURE_VARIANT_ADD(clock_refresh, cpu_clock) { PERF_COUNT_SW_CPU_CLOCK };
+FIXTURE_VARIANT_ADD(clock_refresh, task_clock) { PERF_COUNT_SW_TASK_CLOCK };
+
+FIXTURE_SETUP(clock_refresh)
+{
+	REQUIRE(lacks_disposable());
+	init_software(_metadata, &self->event, variant->id);
+	self->event.attr.sample_period = NSEC_PER_MSEC;
+	self->event.attr.disabled = 1;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(ring_map(&self->ring, &self->event, 1));
+}
+
+FIXTURE_TEARDOWN(clock_refresh)
+{
+}
+
+/*
+ * A clock reaches the limit inside the timer that it then has to stop
+ * ("perf/core: Fix system hang caused by cpu-clock usage").
+ */
+TEST_F(clock_refresh, stops_at_the_limit)
+{
+	for (int round = 1; round <= REFRESH_ROUNDS; round++) {
+		int samples = 0;
+
+		ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_REFRESH, REFRESH_LIMIT));
+		REPEAT_UNTIL(samples >= REFRESH_LIMIT) {
+			spin_for(NSEC_PER_MSEC);
+			samples += ring_drain(&self->ring, PERF_RECORD_SAMPLE);
+		}
+		spin_for(HITS * self->event.attr.sample_period);
+		ASSERT_EQ(REFRESH_LIMIT, samples + ring_drain(&self->ring, PERF_RECORD_SAMPLE));
+	}
+}
+
+/* The period in the sample of one more fault, or 0. Faults come at 1 kHz at most. */
+static __u64 period_of_next_fault(struct ring *ring)
+{
+	struct record record;
+	__u64 period = 0;
+
+	spin_for(NSEC_PER_MSEC);
+	source_faults.cause(1);
+	while (ring_next(ring, &record) > 0)
+		period = record.sample.period;
+	return period;
+}
+
+/*
+ * The kernel adjusts the period to reach sample_freq (perf_event_open(2)), down
+ * to the last step ("perf/core: Fix small negative period being ignored").
+ */
+TEST(period_returns_to_one)
+{
+	const long below_fault_rate = 100, above_fault_rate = 2000;
+	struct event event;
+	struct ring ring;
+	long limit;
+
+	INIT_FROM(&event, &source_faults);
+	ASSERT_OK(sysctl_get(SYSCTL_SAMPLE_RATE, &limit));
+	if (limit < above_fault_rate)
+		SKIP_CASE("needs kernel.perf_event_max_sample_rate of 2000 or more");
+	event.attr.freq = 1;
+	event.attr.sample_freq = below_fault_rate;
+	event.attr.sample_type = PERF_SAMPLE_PERIOD;
+	ASSERT_OK(prefault());
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	ASSERT_OK(ring_map(&ring, &event, 1));
+
+	REPEAT_UNTIL(period_of_next_fault(&ring) > 1)
+		continue;
+	ASSERT_OK(event_set_period(&event, above_fault_rate));
+	REPEAT_UNTIL(period_of_next_fault(&ring) == 1)
+		continue;
+}
+
+/* Whichever way the kernel walks them, the middle one has a neighbour on each side. */
+#define SAMPLERS	3
+
+FIXTURE(samplers)
+{
+	struct event event[SAMPLERS];
+};
+
+FIXTURE_VARIANT(samplers)
+{
+	const struct source *source;
+};
+
+FIXTURE_VARIANT_ADD(samplers, faults) { &source_faults };
+FIXTURE_VARIANT_ADD(samplers, syscalls) { &source_syscalls };
+
+FIXTURE_SETUP(samplers)
+{
+	for (int i = 0; i < SAMPLERS; i++) {
+		INIT_FROM(&self->event[i], variant->source);
+		self->event[i].attr.sample_period = 1;
+		self->event[i].attr.sample_type = PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID;
+	}
+}
+
+FIXTURE_TEARDOWN(samplers)
+{
+}
+
+static void expect_own_samples(struct __test_metadata *_metadata, struct event *events,
+			       const struct source *source)
+{
+	struct ring rings[SAMPLERS];
+	struct record record;
+
+	for (int i = 0; i < SAMPLERS; i++) {
+		ASSERT_OPEN(&events[i], TARGET_SELF, NULL);
+		ASSERT_OK(ring_map(&rings[i], &events[i], 1));
+	}
+	/* Leaves only samples of hits that every event has seen. */
+	for (int i = 0; i < SAMPLERS; i++)
+		ASSERT_OK(ring_drain(&rings[i], PERF_RECORD_SAMPLE));
+	source->cause(HITS);
+
+	for (int i = 0; i < SAMPLERS * HITS; i++) {
+		next_record(_metadata, &rings[i % SAMPLERS], &record, PERF_RECORD_SAMPLE);
+		ASSERT_EQ(events[i % SAMPLERS].id, record.sample.id);
+		ASSERT_EQ(events[i % SAMPLERS].id, record.sample.stream_id);
+	}
+}
+
+/*
+ * Events that sample the same hit each describe themselves ("perf/core: Fix
+ * perf_sample_data not properly initialized for different swevents in
+ * perf_tp_event()", "perf/core: Fix perf_sample_data reuse across software events").
+ */
+TEST_F(samplers, keep_their_ids)
+{
+	expect_own_samples(_metadata, self->event, variant->source);
+}
+
+/*
+ * A record is as long as its own sample_type makes it ("perf/core: Save raw
+ * sample data conditionally based on sample type").
+ */
+TEST_F(samplers, keep_their_layouts)
+{
+	REQUIRE(lacks_disposable());
+	self->event[SAMPLERS / 2].attr.sample_type |= PERF_SAMPLE_RAW;
+	expect_own_samples(_metadata, self->event, variant->source);
+}
+
+static unsigned long trap_data;
+static const struct event *trapping_event;
+
+static void note_trap(int signal, siginfo_t *info, void *context)
+{
+	/* The C library has no name for si_perf_data, which follows si_addr. */
+	memcpy(&trap_data, &info->si_addr + 1, sizeof(trap_data));
+	/* Some CPUs trap before the store, and would do so again. */
+	event_disable(trapping_event);
+}
+
+/*
+ * SIGTRAP carries the sig_data that PERF_EVENT_IOC_MODIFY_ATTRIBUTES gave last
+ * ("perf: Copy perf_event_attr::sig_data on modification").
+ */
+TEST(modifying_changes_sig_data)
+{
+	struct sigaction action = { .sa_sigaction = note_trap, .sa_flags = SA_SIGINFO };
+	static struct event event;
+
+	INIT_FROM(&event, &source_writes);
+	event.attr.sample_period = 1;
+	event.attr.sigtrap = 1;
+	event.attr.remove_on_exec = 1;
+	event.attr.sig_data = KNOWN_TAG;
+	trapping_event = &event;
+	ASSERT_EQ(0, sigaction(SIGTRAP, &action, NULL));
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+
+	event.attr.sig_data++;
+	ASSERT_OK(event_ioctl(&event, PERF_EVENT_IOC_MODIFY_ATTRIBUTES,
+			      (unsigned long)&event.attr));
+	source_writes.cause(1);
+	ASSERT_EQ(KNOWN_TAG + 1, trap_data);
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A mapping of a file on overlayfs is backed by another file, but its record
+ * must name the one that the program opened: that is where perf finds symbols.
+ */
+
+#define OVERLAY_FILE	"/tmp/merged/file"
+
+struct mmap2_body {
+	__u32 pid, tid;
+	__u64 addr, len, pgoff;
+	__u32 major, minor;
+	__u64 inode, inode_generation;
+	__u32 prot, flags;
+	char filename[];
+};
+
+FIXTURE(overlay)
+{
+	struct stat file;
+	const struct mmap2_body *mapping;
+};
+
+/* Looks first, because trying to mount would load the module. */
+static const char *lacks_overlayfs(void)
+{
+	char list[4096];
+
+	if (file_read(list, sizeof(list), "/proc/filesystems") || !strstr(list, "\toverlay"))
+		return "needs CONFIG_OVERLAY_FS, built in or loaded";
+	return NULL;
+}
+
+static int open_overlay_file(struct __test_metadata *_metadata)
+{
+	ASSERT_OK(mount_private("tmpfs", "/tmp"));
+	ASSERT_EQ(0, chdir("/tmp"));
+	ASSERT_EQ(0, mkdir("top", 0700) ?: mkdir("bottom", 0700) ?: mkdir("merged", 0700));
+	ASSERT_EQ(0, mknod("bottom/file", S_IFREG | 0600, 0));
+	ASSERT_EQ(0, mount("overlay", "merged", "overlay", MS_RDONLY, "lowerdir=top:bottom"));
+	return open(OVERLAY_FILE, O_RDONLY);
+}
+
+FIXTURE_SETUP(overlay)
+{
+	struct record record;
+	struct event event;
+	struct ring ring;
+	void *address;
+	int fd;
+
+	REQUIRE(lacks_root() ?: lacks_overlayfs());
+	fd = open_overlay_file(_metadata);
+	ASSERT_EQ(0, fstat(fd, &self->file));
+	init_software(_metadata, &event, PERF_COUNT_SW_DUMMY);
+	event.attr.mmap_data = 1;
+	event.attr.mmap2 = 1;
+	event.attr.disabled = 1;
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	ASSERT_OK(ring_map(&ring, &event, 1));
+
+	ASSERT_OK(event_enable(&event));
+	address = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+	next_record(_metadata, &ring, &record, PERF_RECORD_MMAP2);
+	self->mapping = record.body.at;
+	ASSERT_EQ((unsigned long)address, self->mapping->addr);
+}
+
+FIXTURE_TEARDOWN(overlay)
+{
+}
+
+/* "perf/core: Fix MMAP event path names with backing files" */
+TEST_F(overlay, mapping_has_its_path)
+{
+	ASSERT_STREQ(OVERLAY_FILE, self->mapping->filename);
+}
+
+/* "perf/core: Fix MMAP2 event device with backing files" */
+TEST_F(overlay, mapping_has_its_device)
+{
+	EXPECT_EQ(self->file.st_dev, makedev(self->mapping->major, self->mapping->minor));
+	EXPECT_EQ(self->file.st_ino, self->mapping->inode);
+}

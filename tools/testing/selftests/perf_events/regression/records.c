@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Records other than samples that went missing, or said the wrong thing. */
+
+static int spin_for_ever(void *unused)
+{
+	for (;;)
+		known_cause_rounds(1000);
+	return 0;
+}
+
+static long sleep_count(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw;
+}
+
+/*
+ * Going to sleep is no preemption, even if the scheduler keeps a task that has
+ * had more than its share on the queue ("sched/fair: Fix external p->on_rq users").
+ */
+TEST(sleep_is_not_preemption)
+{
+	long outside, inside, recorded = 0;
+	struct record record;
+	struct event event;
+	struct ring ring;
+
+	init_software(_metadata, &event, PERF_COUNT_SW_DUMMY);
+	event.attr.context_switch = 1;
+	event.attr.disabled = 1;
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	ASSERT_OK(ring_map(&ring, &event, 64 * 1024));
+	ASSERT_EQ(0, kill(start_child(_metadata, spin_for_ever), SIGCONT));
+
+	outside = sleep_count();
+	ASSERT_OK(event_enable(&event));
+	inside = sleep_count();
+	REPEAT_UNTIL(sleep_count() - inside >= HITS) {
+		spin_for(NSEC_PER_MSEC);
+		usleep(100);
+	}
+	inside = sleep_count() - inside;
+	ASSERT_OK(event_disable(&event));
+	outside = sleep_count() - outside;
+
+	while (ring_next(&ring, &record) > 0)
+		recorded += record.header.misc == PERF_RECORD_MISC_SWITCH_OUT;
+	ASSERT_LE(inside, recorded);
+	ASSERT_LE(recorded, outside);
+}
+
+/* Each attribute asks for its records by itself (perf_event_open(2)), on a whole CPU too. */
+FIXTURE(cpu_listener)
+{
+	/* Not yet open. */
+	struct event event;
+	struct ring ring;
+};
+
+FIXTURE_SETUP(cpu_listener)
+{
+	REQUIRE(lacks_root());
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	init_software(_metadata, &self->event, PERF_COUNT_SW_DUMMY);
+}
+
+FIXTURE_TEARDOWN(cpu_listener)
+{
+}
+
+static void start_listening(struct __test_metadata *_metadata, FIXTURE_DATA(cpu_listener) * self)
+{
+	ASSERT_OPEN(&self->event, TARGET_CPU(test_cpu(0)), NULL);
+	ASSERT_OK(ring_map(&self->ring, &self->event, 256 * 1024));
+}
+
+/* Other tasks add records too, so looks for one of @type whose body starts with @key. */
+static bool has_record(struct ring *ring, __u32 type, const void *key, size_t size)
+{
+	struct record record;
+
+	while (ring_next(ring, &record) > 0) {
+		if (record.header.type == type && !memcmp(record.body.at, key, size))
+			return true;
+	}
+	return false;
+}
+
+TEST_F(cpu_listener, hears_of_namespaces)
+{
+	pid_t child;
+
+	self->event.attr.namespaces = 1;
+	start_listening(_metadata, self);
+	child = start_child(_metadata, make_syscalls);
+	ASSERT_TRUE(has_record(&self->ring, PERF_RECORD_NAMESPACES, &child, sizeof(child)));
+}
+
+TEST_F(cpu_listener, hears_of_cgroups)
+{
+	struct cgroup cgroup;
+
+	REQUIRE(lacks_cgroups());
+	self->event.attr.cgroup = 1;
+	start_listening(_metadata, self);
+	ASSERT_OK(cgroup_create(&cgroup, NULL));
+	ASSERT_TRUE(has_record(&self->ring, PERF_RECORD_CGROUP, &cgroup.id, sizeof(cgroup.id)));
+}
+
+/* "perf/core: Include perf_event_attr::defer_output in is_sb_event() check" */
+TEST_F(cpu_listener, hears_of_deferred_callchains)
+{
+/* The bits came with this size of the attributes, and have no macro of their own. */
+#ifdef PERF_ATTR_SIZE_VER9
+	struct record record;
+	struct event sampler;
+	struct ring samples;
+	__u64 cookie;
+
+	self->event.attr.defer_output = 1;
+	if (event_probe(&self->event, TARGET_SELF) == -EINVAL)
+		SKIP_CASE("needs a kernel with deferred callchains");
+	start_listening(_metadata, self);
+	INIT_FROM(&sampler, &source_syscalls);
+	sampler.attr.sample_period = 1;
+	sampler.attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+	sampler.attr.defer_callchain = 1;
+	ASSERT_OPEN(&sampler, TARGET_SELF, NULL);
+	ASSERT_OK(ring_map(&samples, &sampler, 1));
+	source_syscalls.cause(1);
+
+	next_record(_metadata, &samples, &record, PERF_RECORD_SAMPLE);
+	if (!callchain_has(&record.sample, PERF_CONTEXT_USER_DEFERRED))
+		SKIP_CASE("needs CONFIG_UNWIND_USER");
+	cookie = record.sample.callchain.at[record.sample.callchain.count - 1];
+	ASSERT_TRUE(has_record(&self->ring, PERF_RECORD_CALLCHAIN_DEFERRED,
+			       &cookie, sizeof(cookie)));
+#else
+	SKIP_CASE("needs a build with headers that have deferred callchains");
+#endif
+}
