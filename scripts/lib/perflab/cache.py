@@ -31,6 +31,8 @@ def locked(name: str) -> Iterator[Path]:
     path = root() / name
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(f"{path}.lock", "wb") as lock:
+        # If this process is killed outright, a build that it started keeps the lock to its end.
+        os.set_inheritable(lock.fileno(), True)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

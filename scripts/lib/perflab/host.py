@@ -54,8 +54,10 @@ def jobs() -> str:
 def child(command: Command, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     """A process that, with all that it starts, does not outlive the block."""
     require(str(command[0]))
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True,
-                          **options) as process:
+    # A group and not a session, which the scheduler would free from the user's `nice`.
+    # Only the cache's locks are inheritable.
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, preexec_fn=os.setpgrp,
+                          close_fds=False, **options) as process:
         try:
             yield process
         finally:

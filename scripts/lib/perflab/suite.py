@@ -60,6 +60,7 @@ def _build(arch: Arch, kdir: Path, directory: Path) -> None:
         "make", "-C", layout.checkout(), host.jobs(), "install", "SUITE_ONLY=1", "STATIC=1",
         f"O={directory}/build", f"INSTALL_PATH={directory}/install", f"KDIR={kdir}",
         f"ARCH={arch.kbuild}", f"CROSS_COMPILE={arch.cross_compile}",
+        f"HEADERS_CACHE={cache.root()}/headers",
         _flags("USERCFLAGS", cflags), _flags("USERLDFLAGS", ldflags),
     ], directory / "build.log")
 
