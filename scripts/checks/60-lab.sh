@@ -1,0 +1,91 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Real guests. Those that misbehave are arm64 ones, which boot fastest.
+. scripts/checks/tap.sh
+
+unruly=$WORK/unruly
+log=$WORK/lab.log
+unruly_run=(scripts/perflab run --arch arm64 --kernel 6.12 --suite "$unruly" --log "$log")
+
+# exits CODE COMMAND...
+exits()
+{
+	local expected=$1 status=0
+
+	shift
+	"$@" || status=$?
+	[ "$status" = "$expected" ] || fail "exit status $status, not $expected"
+}
+
+build_unruly()
+{
+	mkdir -p "$unruly/perf_events"
+	aarch64-linux-gnu-gcc -static -O2 -Wall -Wextra -Werror \
+		-o "$unruly/perf_events/unruly_test" scripts/lib/perflab/tests/unruly.c
+}
+
+survives_panic_and_warning()
+{
+	exits 1 "${unruly_run[@]}" --case '*.calm.*' --case '*.panics' --case '*.warns'
+	exits 1 scripts/perflab verdict "$log" > "$WORK/lab.verdict"
+	grep -A1 'wild.panics' "$WORK/lab.verdict" | grep 'Kernel panic'
+	grep -A1 'wild.warns' "$WORK/lab.verdict" | grep 'WARNING'
+	grep '^2 passed, 2 failed' "$WORK/lab.verdict"
+}
+
+survives_hang()
+{
+	exits 1 "${unruly_run[@]}" --case '*.hangs' --case '*.last' --timeout 40
+	grep 'lost the guest hung' "$log"
+	grep '^ok 1 calm.last' "$log"
+}
+
+never_boots()
+{
+	exits 125 "${unruly_run[@]}" --append rdinit=/nothing
+	grep 'Kernel panic' "$log"
+}
+
+matches_nothing()
+{
+	exits 125 "${unruly_run[@]}" --case '*.calm.*' --case '*.typo'
+	grep "no case matches '\*.typo'" "$log"
+}
+
+# leaves_no_qemu SIGNAL
+leaves_no_qemu()
+{
+	local perflab qemu=
+
+	# Without job control, a background job would ignore SIGINT.
+	set -m
+	"${unruly_run[@]}" --case '*.hangs' &
+	perflab=$!
+	until [[ $qemu && $(cat "/proc/$qemu/comm") == qemu* ]]; do
+		sleep 0.1
+		kill -0 "$perflab"
+		qemu=$(pgrep -P "$perflab" || true)
+	done
+	kill "-$1" "$perflab"
+	exits $((128 + $(kill -l "$1"))) wait "$perflab"
+	timeout 10 sh -c "while ps -o state= -p $qemu | grep -qv Z; do sleep 0.1; done"
+}
+
+check "lab: builds a test that misbehaves" build_unruly
+check "lab: the rest runs after a panic and a warning" survives_panic_and_warning
+check "lab: Ctrl-C leaves no QEMU" leaves_no_qemu INT
+check "lab: SIGKILL leaves no QEMU" leaves_no_qemu KILL
+for arch in x86_64 arm64; do
+	check "lab: boots $arch" scripts/perflab run --arch $arch --kernel 6.12 \
+		--case 'throttle_test.leader_sampling.faults_alone.*'
+done
+[ -n "$FULL" ] || exit 0
+
+check "lab: the rest runs after a hang" survives_hang
+check "lab: a guest that never boots is 125" never_boots
+check "lab: a glob that matches nothing is 125" matches_nothing
+for guest in x86_64:6.1 {x86_64,arm64,ppc64le}:{6.12,newest}; do
+	check "lab: no new failure on ${guest/:/ }" \
+		scripts/perflab run --arch "${guest%:*}" --kernel "${guest#*:}"
+done
+check "lab: every fault is caught" scripts/perflab faults
