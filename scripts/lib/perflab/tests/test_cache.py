@@ -44,11 +44,13 @@ class Cache(Scratch):
 
 class Series(Scratch):
     INDEX = {
-        "bookworm": {"linux-image-6.1.0-9-arm64": "6.1.27-1", "linux-image-6.12.9+b-arm64": "6.12.9",
+        "bookworm": {"linux-image-6.1.0-9-arm64": "6.1.27-1",
+                     "linux-image-6.12.9+b-arm64": "6.12.9",
                      "linux-image-6.12.10+b-arm64": "6.12.10"},
         "trixie": {},
-        "trixie-backports": {"linux-image-7.3.1+t-arm64": "7.3.1", "linux-image-7.2.9+t-arm64":
-                             "7.2.9", "linux-binary-7.3.1+t-arm64": "7.3.1"},
+        "trixie-backports": {"linux-image-7.3.1+t-arm64": "7.3.1",
+                             "linux-image-7.2.9+t-arm64": "7.2.9",
+                             "linux-binary-7.3.1+t-arm64": "7.3.1"},
     }
 
     def kernel(self, series, missing=()):

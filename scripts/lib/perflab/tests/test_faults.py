@@ -13,21 +13,21 @@ static int sum(int limit);
 
 static int other(int total)
 {
-	return total + 1;
+    return total + 1;
 }
 
 static int
 sum(int limit)
 {
-	int total = 0;
+    int total = 0;
 
-	for (int i = 0; i < limit; i++)
-		if (i != 1)
-			total += /* not total + 1 */
-				i;
-		else
-			total += 100;
-	return total + 1;
+    for (int i = 0; i < limit; i++)
+        if (i != 1)
+            total += /* not total + 1 */
+                i;
+        else
+            total += 100;
+    return total + 1;
 }
 """
 # Enough of the kernel to run the real switch in a program
@@ -40,9 +40,9 @@ PRELUDE = """\
 MAIN = """
 int main(int argc, char **argv)
 {
-	if (argc > 1)
-		perflab_fault_setup(argv[1]);
-	printf("%d %d", sum(4), other(0));
+    if (argc > 1)
+        perflab_fault_setup(argv[1]);
+    printf("%d %d", sum(4), other(0));
 }
 """
 

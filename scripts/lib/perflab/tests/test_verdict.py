@@ -10,7 +10,7 @@ version = 1
 
 [stale-count]
 cases = a_test.f.t*
-	a_test.g.*
+        a_test.g.*
 arch = x86_64
 platform = qemu
 kernels = >=6.12 <6.12.23, >=6.18
