@@ -9,6 +9,8 @@ SUITE_CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
 	-Wno-missing-field-initializers -pthread -D__SANE_USERSPACE_TYPES__ \
 	-I. -I$(selfdir) -I$(WORKLOADS) $(KHDR_INCLUDES) \
 	$(if $(filter 1,$(WERROR)),-Werror) $(filter-out -Wl%,$(CFLAGS))
+# Older harnesses use setjmp() in a way that gcc's -Wextra dislikes.
+SUITE_CFLAGS += $(if $(LLVM),,-Wno-clobbered)
 # Lazy binding would add page faults and instructions to counted work.
 SUITE_LDFLAGS := -pthread $(LDFLAGS) -Wl,--as-needed -Wl,-z,now
 ifeq ($(STATIC),1)
@@ -37,12 +39,13 @@ endif
 ifneq ($(LIBBPF),)
 # BPF programs share structures with the target, so they get its macros and headers.
 TARGET_MACROS := $(shell $(CC) -dM -E -x c /dev/null 2>/dev/null | \
-	grep -owE '__(x86_64|i386|aarch64|arm|powerpc64|s390x)__|__BYTE_ORDER__ \w+' | sort -u)
+	grep -owE '__(x86_64|i386|aarch64|arm|powerpc64|s390x|LP64)__|__BYTE_ORDER__ \w+' | sort -u)
 TARGET_INCLUDES := $(shell LC_ALL=C $(CC) -v -E -x c /dev/null 2>&1 | \
 	sed -n '/^.include <...>/,/^End of search/s/^ /-idirafter /p')
 BPF_CFLAGS := --target=$(if $(filter __ORDER_BIG_ENDIAN__,$(TARGET_MACROS)),bpfeb,bpfel) \
 	-O2 -g -Wall $(filter -Werror,$(SUITE_CFLAGS)) \
-	$(addprefix -D,$(filter-out __BYTE_ORDER__ __ORDER_%,$(TARGET_MACROS))) \
+	$(addprefix -D,$(filter-out __BYTE_ORDER__ __ORDER_% __LP64__,$(TARGET_MACROS))) \
+	$(if $(filter __LP64__,$(TARGET_MACROS)),-DTARGET_64BIT) \
 	$(KHDR_INCLUDES) $(filter -I%,$(USERCFLAGS)) $(TARGET_INCLUDES)
 BPF_OBJS := $(shell $(CLANG) $(BPF_CFLAGS) -fsyntax-only -x c /dev/null >/dev/null 2>&1 && \
 	echo $(patsubst %.c,$(SUITE_OBJ)/%.o,$(wildcard progs/*.bpf.c)))

@@ -29,7 +29,10 @@ extern const struct source source_writes;
 /* One tracepoint under two filters. The event's raw field "pid" is the tag. */
 #define SYSCALL_TRACEPOINT	"syscalls/sys_enter_getpgid"
 extern const struct source source_syscalls, source_other_syscalls;
-/* A uprobe. A process takes a page fault at its first hit. */
+/*
+ * A uprobe. A process takes a page fault at its first hit. Do not count it
+ * beside source_writes: under QEMU on x86, its single steps add to that count.
+ */
 extern const struct source source_calls;
 
 #endif /* SUITE_SOURCE_H */

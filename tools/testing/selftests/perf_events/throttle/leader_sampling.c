@@ -7,7 +7,7 @@
  */
 
 #define SAMPLES		20
-#define MAX_KINDS	4
+#define MAX_KINDS	3
 
 struct lineup {
 	/* The leader's, then the siblings'. */
@@ -43,9 +43,8 @@ FIXTURE_VARIANT_ADD(leader_sampling, writes_lead_faults) { {
 	.sources = { &source_writes, &source_faults }, .size = 2, .period = 3,
 } };
 
-FIXTURE_VARIANT_ADD(leader_sampling, syscalls_lead_every_kind) { {
-	.sources = { &source_syscalls, &source_faults, &source_writes, &source_calls },
-	.size = 4, .period = 2,
+FIXTURE_VARIANT_ADD(leader_sampling, syscalls_lead_faults_and_calls) { {
+	.sources = { &source_syscalls, &source_faults, &source_calls }, .size = 3, .period = 2,
 } };
 
 FIXTURE_VARIANT_ADD(leader_sampling, calls_lead_syscalls) { {

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * kernel.perf_event_max_sample_rate. The kernel divides it by HZ, rounds up, and
+ * throttles an event that has had that many samples since the last tick.
+ */
+
+FIXTURE(limit)
+{
+	struct rig rig;
+};
+
+FIXTURE_VARIANT(limit)
+{
+	enum sampler sampler;
+	/* The rate is @per_tick * HZ + @plus. */
+	int per_tick;
+	int plus;
+};
+
+FIXTURE_VARIANT_ADD(limit, lowest_rate) { CPU_CLOCK, .plus = 1 };
+FIXTURE_VARIANT_ADD(limit, one_a_tick) { CPU_CLOCK, .per_tick = 1 };
+FIXTURE_VARIANT_ADD(limit, rounded_up) { CPU_CLOCK, .per_tick = 1, .plus = 1 };
+FIXTURE_VARIANT_ADD(limit, three_a_tick) { TASK_CLOCK, .per_tick = 3 };
+/* No interrupt comes this often, but one hit of the tracepoint can be many overflows. */
+FIXTURE_VARIANT_ADD(limit, two_in_one_hit) { RUNTIME, .per_tick = 2 };
+FIXTURE_VARIANT_ADD(limit, default_rate) { RUNTIME, .plus = 100000 };
+FIXTURE_VARIANT_ADD(limit, above_default_rate) { RUNTIME, .plus = 150001 };
+FIXTURE_VARIANT_ADD(limit, cycles_two_a_tick) { CYCLES, .per_tick = 2 };
+
+FIXTURE_SETUP(limit)
+{
+	const struct design design = { variant->sampler };
+
+	rig_init(_metadata, &self->rig, &design);
+	if (variant->sampler == RUNTIME)
+		self->rig.sampler->attr.sample_period = 1;
+	rig_open(_metadata, &self->rig);
+	ASSERT_OK(sysctl_set(SYSCTL_SAMPLE_RATE,
+			     variant->per_tick * ticks_per_second() + variant->plus));
+}
+
+FIXTURE_TEARDOWN(limit)
+{
+}
+
+static bool try_burst(struct __test_metadata *_metadata, struct rig *rig)
+{
+	struct group used = rig->group;
+	long rate, limit, switches;
+	bool disturbed;
+
+	/* New events, lest the last try matter. Closing a tracepoint's last one is slow. */
+	ring_unmap(&rig->ring);
+	open_group_and_ring(_metadata, rig);
+	group_close(&used);
+	memset(rig->seen, 0, sizeof(rig->seen));
+
+	ASSERT_OK(sysctl_get(SYSCTL_SAMPLE_RATE, &rate));
+	limit = (rate + ticks_per_second() - 1) / ticks_per_second();
+	ASSERT_OK(tick_wait());
+	switches = switch_count();
+
+	ASSERT_OK(event_enable(rig->leader));
+	do {
+		work_a_little();
+		rig_catch_up(_metadata, rig);
+		disturbed = tick_seen() || switches != switch_count();
+	} while (!disturbed && !rig->seen[PERF_RECORD_THROTTLE] &&
+		 rig->seen[PERF_RECORD_SAMPLE] <= limit);
+	ASSERT_OK(event_disable(rig->leader));
+	if (disturbed)
+		return false;
+
+	ASSERT_EQ(limit, rig->seen[PERF_RECORD_SAMPLE])
+		TH_LOG("samples in one tick at rate %ld and HZ %ld: %s",
+		       rate, ticks_per_second(), event_describe(rig->sampler));
+	ASSERT_EQ(1, rig->seen[PERF_RECORD_THROTTLE]);
+	return true;
+}
+
+/* Neither fewer nor more ("perf/core: Fix broken throttling when max_samples_per_tick=1"). */
+TEST_F(limit, samples_in_one_tick)
+{
+	repeat_tries(_metadata, &self->rig, try_burst);
+}
+
+/* The count starts anew at each tick. Timers fire in order, so this holds however late. */
+TEST(slow_sampler_is_never_throttled)
+{
+	const struct design design = { CPU_CLOCK, .whole_cpu = true };
+	const int limit = 3;
+	struct rig rig;
+
+	rig_init(_metadata, &rig, &design);
+	rig.sampler->attr.sample_period = 2 * tick_ns();
+	rig_open(_metadata, &rig);
+	limit_samples_per_tick(_metadata, limit);
+	ASSERT_OK(event_enable(rig.leader));
+
+	WORK_UNTIL(&rig, count_seen(_metadata, &rig, PERF_RECORD_SAMPLE) > limit + 1);
+	ASSERT_EQ(0, rig.seen[PERF_RECORD_THROTTLE]);
+}
+
+/* An event that overflows once for a piece of work takes no interrupt, and loses nothing. */
+TEST(counted_work_is_never_throttled)
+{
+	const int faults = 500;
+	struct event event;
+	struct ring ring;
+
+	REQUIRE(lacks_sample_rate_control());
+	INIT_FROM(&event, &source_faults);
+	event.attr.sample_period = 2;
+	event.attr.disabled = 1;
+	ASSERT_OK(sysctl_set(SYSCTL_SAMPLE_RATE, 1));
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	ASSERT_OK(ring_map(&ring, &event, 64 * 1024));
+	ASSERT_OK(prefault());
+
+	ASSERT_OK(event_enable(&event));
+	source_faults.cause(faults);
+	ASSERT_OK(event_disable(&event));
+	ASSERT_EQ(faults / 2, ring_drain(&ring, PERF_RECORD_SAMPLE));
+}
+
+/* A frequency above the limit is EINVAL (perf_event_open(2)), at open and later. */
+TEST(frequency_may_reach_the_limit)
+{
+	const int rate = 777;
+	struct event event;
+
+	REQUIRE(lacks_sample_rate_control());
+	INIT_FROM(&event, &source_faults);
+	ASSERT_OK(sysctl_set(SYSCTL_SAMPLE_RATE, rate));
+	event.attr.freq = 1;
+
+	event.attr.sample_freq = rate + 1;
+	EXPECT_ERROR(EINVAL, event_probe(&event, TARGET_SELF));
+	event.attr.sample_freq = rate;
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	EXPECT_ERROR(EINVAL, event_set_period(&event, rate + 1));
+	ASSERT_OK(event_set_period(&event, rate));
+}
+
+/* The kernel divides by the rate, so it refuses one that is not positive. */
+TEST(rate_must_be_positive)
+{
+	long rate;
+
+	REQUIRE(lacks_disposable());
+	REQUIRE(lacks_sample_rate_control());
+	ASSERT_OK(sysctl_set(SYSCTL_SAMPLE_RATE, 1));
+	EXPECT_ERROR(EINVAL, sysctl_set(SYSCTL_SAMPLE_RATE, 0));
+	EXPECT_ERROR(EINVAL, sysctl_set(SYSCTL_SAMPLE_RATE, -1));
+	ASSERT_OK(sysctl_get(SYSCTL_SAMPLE_RATE, &rate));
+	ASSERT_EQ(1, rate);
+}
+
+/* 0 and 100 turn off the guard against slow interrupts, and the rate is then fixed. */
+TEST(rate_is_fixed_without_the_guard)
+{
+	REQUIRE(lacks_disposable());
+	REQUIRE(lacks_sample_rate_control());
+	for (int percent = 0; percent <= 100; percent += 100) {
+		ASSERT_OK(sysctl_set(SYSCTL_CPU_PERCENT, percent));
+		EXPECT_ERROR(EINVAL, sysctl_set(SYSCTL_SAMPLE_RATE, HIGH_RATE / 2));
+	}
+}
