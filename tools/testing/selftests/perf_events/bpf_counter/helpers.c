@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * bpf_perf_event_read_value(), bpf_perf_event_read() and the arrays that they
+ * read from, as include/uapi/linux/bpf.h describes them. read(2) on the same
+ * event is the second observer.
+ */
+
+#define SLOT	5
+
+struct reader {
+	struct progs progs;
+	struct reader_state *state;
+	int events;
+};
+
+static void reader_load(struct __test_metadata *_metadata, struct reader *reader)
+{
+	reader->state = load_progs(_metadata, &reader->progs, "reader");
+	reader->events = progs_map_fd(&reader->progs, "events");
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+}
+
+/* Runs @prog on @cpu, or -1 for here, and returns what its helper did. */
+static __s64 reader_run(struct __test_metadata *_metadata, struct reader *reader,
+			const char *prog, __u64 flags, int cpu)
+{
+	memset(reader->state, 0xa5, sizeof(*reader->state));
+	reader->state->flags = flags;
+	ASSERT_OK(progs_run(&reader->progs, prog, cpu));
+	return reader->state->result;
+}
+
+static void reader_watch(struct __test_metadata *_metadata, struct reader *reader,
+			 struct event *event, struct target target)
+{
+	ASSERT_OPEN(event, target, NULL);
+	ASSERT_OK(event_map_set(reader->events, SLOT, event->fd));
+}
+
+/* Both helpers must read what lies between two read(2)s. Returns the earlier of these. */
+static struct counts expect_bracketed(struct __test_metadata *_metadata, struct reader *reader,
+				      const struct event *event)
+{
+	struct bpf_perf_event_value value;
+	struct counts before, after;
+	__u64 count;
+
+	ASSERT_OK(event_read(event, &before));
+	ASSERT_OK(reader_run(_metadata, reader, "read_value", SLOT, -1));
+	value = reader->state->value;
+	count = reader_run(_metadata, reader, "read_count", SLOT, -1);
+	ASSERT_OK(event_read(event, &after));
+
+	ASSERT_LE(before.value[0], value.counter);
+	ASSERT_LE(value.counter, count);
+	ASSERT_LE(count, after.value[0]);
+	ASSERT_LE(before.enabled, value.enabled);
+	ASSERT_LE(value.enabled, after.enabled);
+	ASSERT_LE(before.running, value.running);
+	ASSERT_LE(value.running, after.running);
+	return before;
+}
+
+FIXTURE(read_helpers)
+{
+	struct reader reader;
+	struct event event;
+};
+
+FIXTURE_VARIANT(read_helpers)
+{
+	const struct source *source;
+	bool whole_cpu;
+};
+
+FIXTURE_VARIANT_ADD(read_helpers, faults) { &source_faults };
+FIXTURE_VARIANT_ADD(read_helpers, syscalls) { &source_syscalls };
+FIXTURE_VARIANT_ADD(read_helpers, whole_cpu_writes) { &source_writes, .whole_cpu = true };
+
+FIXTURE_SETUP(read_helpers)
+{
+	reader_load(_metadata, &self->reader);
+	INIT_FROM(&self->event, variant->source);
+	self->event.attr.disabled = 1;
+	reader_watch(_metadata, &self->reader, &self->event,
+		     variant->whole_cpu ? TARGET_CPU(test_cpu(0)) : TARGET_SELF);
+	ASSERT_OK(prefault());
+}
+
+FIXTURE_TEARDOWN(read_helpers)
+{
+}
+
+static void expect_known_count(struct __test_metadata *_metadata, struct reader *reader,
+			       const struct event *event, __u64 count)
+{
+	ASSERT_EQ(count, expect_bracketed(_metadata, reader, event).value[0]);
+	ASSERT_EQ(count, READ_VALUE(event));
+}
+
+/* The count is the known work, from zero up, while the event runs and when it is off. */
+TEST_F(read_helpers, agree_with_read)
+{
+	expect_known_count(_metadata, &self->reader, &self->event, 0);
+
+	ASSERT_OK(event_enable(&self->event));
+	for (int round = 1; round <= 3; round++) {
+		variant->source->cause(100);
+		expect_known_count(_metadata, &self->reader, &self->event, 100 * round);
+	}
+	ASSERT_OK(event_disable(&self->event));
+	variant->source->cause(100);
+	expect_known_count(_metadata, &self->reader, &self->event, 300);
+
+	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_RESET, 0));
+	expect_known_count(_metadata, &self->reader, &self->event, 0);
+}
+
+FIXTURE(reader)
+{
+	struct reader reader;
+	struct event event;
+};
+
+FIXTURE_SETUP(reader)
+{
+	reader_load(_metadata, &self->reader);
+	event_init(&self->event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+}
+
+FIXTURE_TEARDOWN(reader)
+{
+}
+
+/* A helper brings the count and the times up to date: they are not the last read(2)'s. */
+TEST_F(reader, running_clock_is_fresh)
+{
+	const struct bpf_perf_event_value *value = &self->reader.state->value;
+	struct counts before;
+
+	reader_watch(_metadata, &self->reader, &self->event, TARGET_CPU(test_cpu(0)));
+	expect_bracketed(_metadata, &self->reader, &self->event);
+	ASSERT_OK(event_read(&self->event, &before));
+	/* The scheduler's clock may be as coarse as the tick. */
+	usleep(2 * tick_ns() / 1000);
+	ASSERT_OK(reader_run(_metadata, &self->reader, "read_value", SLOT, -1));
+	EXPECT_LT(before.value[0], value->counter);
+	EXPECT_LT(before.enabled, value->enabled);
+	EXPECT_LT(before.running, value->running);
+}
+
+/* Scaling needs both times. They differ once the task has run on another CPU than its event. */
+TEST_F(reader, enabled_and_running_differ)
+{
+	struct counts counts;
+
+	REQUIRE(lacks_two_cpus());
+	reader_watch(_metadata, &self->reader, &self->event, TARGET_TASK_ON(0, test_cpu(0)));
+	for (int step = 1; step <= 2; step++) {
+		ASSERT_OK(pin_to_cpu(test_cpu(step % 2)));
+		spin_part_of_tick(1);
+		counts = expect_bracketed(_metadata, &self->reader, &self->event);
+		ASSERT_LT(counts.running, counts.enabled);
+	}
+}
+
+/* BPF_F_CURRENT_CPU is the CPU that BPF_F_TEST_RUN_ON_CPU names, as perf's flush assumes. */
+TEST_F(reader, run_on_cpu_reads_that_cpu)
+{
+	struct event events[2];
+
+	REQUIRE(lacks_two_cpus());
+	for (int i = 0; i < 2; i++) {
+		INIT_FROM(&events[i], &source_writes);
+		ASSERT_OPEN(&events[i], TARGET_CPU(test_cpu(i)), NULL);
+		ASSERT_OK(event_map_set(self->reader.events, test_cpu(i), events[i].fd));
+		ASSERT_OK(pin_to_cpu(test_cpu(i)));
+		source_writes.cause(10 + i);
+	}
+	for (int i = 0; i < 2; i++) {
+		ASSERT_OK(reader_run(_metadata, &self->reader, "read_value", BPF_F_CURRENT_CPU,
+				     test_cpu(i)));
+		EXPECT_EQ(test_cpu(i), self->reader.state->cpu);
+		EXPECT_EQ(10 + i, self->reader.state->value.counter);
+	}
+	EXPECT_ERROR(ENXIO, progs_run(&self->reader.progs, "read_value", INT_MAX));
+}
+
+/* Both helpers give @error, and the first clears its buffer. */
+static void expect_refusal(struct __test_metadata *_metadata, struct reader *reader,
+			   __u64 flags, int error)
+{
+	EXPECT_ERROR(error, reader_run(_metadata, reader, "read_value", flags, -1));
+	EXPECT_EQ(0, reader->state->value.counter);
+	EXPECT_EQ(0, reader->state->value.enabled);
+	EXPECT_EQ(0, reader->state->value.running);
+	EXPECT_ERROR(error, reader_run(_metadata, reader, "read_count", flags, -1));
+}
+
+TEST_F(reader, refuses_bad_indexes_and_flags)
+{
+	reader_watch(_metadata, &self->reader, &self->event, TARGET_SELF);
+	expect_refusal(_metadata, &self->reader, SLOT + 1, ENOENT);
+	expect_refusal(_metadata, &self->reader, EVENT_SLOTS - 1, ENOENT);
+	expect_refusal(_metadata, &self->reader, EVENT_SLOTS, E2BIG);
+	expect_refusal(_metadata, &self->reader, BPF_F_CURRENT_CPU - 1, E2BIG);
+	for (int bit = 32; bit < 64; bit++)
+		expect_refusal(_metadata, &self->reader, SLOT | 1ULL << bit, EINVAL);
+
+	ASSERT_OK(event_map_delete(self->reader.events, SLOT));
+	expect_refusal(_metadata, &self->reader, SLOT, ENOENT);
+}
+
+/* The size must be the structure's, and just that many bytes are cleared if it is not. */
+TEST_F(reader, refuses_other_sizes)
+{
+	struct reader_state *state = self->reader.state;
+
+	reader_watch(_metadata, &self->reader, &self->event, TARGET_SELF);
+	EXPECT_ERROR(EINVAL, reader_run(_metadata, &self->reader, "read_too_little", SLOT, -1));
+	EXPECT_EQ(0, state->value.counter | state->value.enabled);
+	EXPECT_NE(0, state->value.running);
+	EXPECT_ERROR(EINVAL, reader_run(_metadata, &self->reader, "read_too_much", SLOT, -1));
+	EXPECT_EQ(0, state->value.counter | state->value.running | state->past_value);
+}
+
+/* A helper may not send an interrupt or take a lock, so it reads only what is local. */
+TEST_F(reader, refuses_another_task)
+{
+	reader_watch(_metadata, &self->reader, &self->event, TARGET_TASK(getppid()));
+	expect_refusal(_metadata, &self->reader, SLOT, EINVAL);
+}
+
+TEST_F(reader, refuses_another_cpu)
+{
+	REQUIRE(lacks_two_cpus());
+	reader_watch(_metadata, &self->reader, &self->event, TARGET_CPU(test_cpu(1)));
+	expect_refusal(_metadata, &self->reader, SLOT, EINVAL);
+}
+
+/* A pinned event promises to count all the time, so one that does not is an error. */
+TEST_F(reader, refuses_a_stopped_pinned_event)
+{
+	self->event.attr.pinned = 1;
+	reader_watch(_metadata, &self->reader, &self->event, TARGET_SELF);
+	expect_bracketed(_metadata, &self->reader, &self->event);
+	ASSERT_OK(event_disable(&self->event));
+	expect_refusal(_metadata, &self->reader, SLOT, EBUSY);
+}
+
+/* The children's counts are out of a helper's reach, so the array takes no inherited event. */
+TEST_F(reader, array_takes_only_readable_events)
+{
+	self->event.attr.inherit = 1;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	EXPECT_ERROR(EOPNOTSUPP, event_map_set(self->reader.events, SLOT, self->event.fd));
+	EXPECT_ERROR(EBADF, event_map_set(self->reader.events, SLOT, self->reader.events));
+	expect_refusal(_metadata, &self->reader, SLOT, ENOENT);
+}
+
+/*
+ * An element goes with the file that stored it, unless the array has
+ * BPF_F_PRESERVE_ELEMS. With it, the first perf may exit while others count on.
+ */
+TEST_F(reader, preserved_event_outlives_its_owner)
+{
+	int plain = event_map_reopen(self->reader.events);
+	int preserving = event_map_reopen(progs_map_fd(&self->reader.progs, "preserved"));
+
+	INIT_FROM(&self->event, &source_writes);
+	ASSERT_OPEN(&self->event, TARGET_CPU(test_cpu(0)), NULL);
+	ASSERT_OK(event_map_set(plain, SLOT, self->event.fd));
+	ASSERT_OK(event_map_set(preserving, SLOT, self->event.fd));
+	event_close(&self->event);
+	close(plain);
+	close(preserving);
+
+	source_writes.cause(17);
+	expect_refusal(_metadata, &self->reader, SLOT, ENOENT);
+	ASSERT_OK(reader_run(_metadata, &self->reader, "read_preserved", SLOT, -1));
+	ASSERT_EQ(17, self->reader.state->value.counter);
+	/* Left to the array, the breakpoint's slot would be freed only some time later. */
+	ASSERT_OK(event_map_delete(progs_map_fd(&self->reader.progs, "preserved"), SLOT));
+}
+
+/* bpf_perf_event_output() makes a raw sample of its bytes, on a bpf-output event only. */
+TEST_F(reader, output_arrives_as_a_raw_sample)
+{
+	const struct bpf_perf_event_value *sent = &self->reader.state->value;
+	struct event output;
+	struct record record;
+	struct ring ring;
+
+	reader_watch(_metadata, &self->reader, &self->event, TARGET_SELF);
+	EXPECT_ERROR(EINVAL, reader_run(_metadata, &self->reader, "write_value", SLOT, -1));
+
+	event_init(&output, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT);
+	output.attr.sample_type = PERF_SAMPLE_RAW;
+	reader_watch(_metadata, &self->reader, &output, TARGET_CPU(test_cpu(0)));
+	ASSERT_OK(ring_map(&ring, &output, 1));
+	ASSERT_OK(reader_run(_metadata, &self->reader, "write_value", SLOT, -1));
+	ASSERT_EQ(1, ring_next(&ring, &record));
+	/* The size field and the data are padded to a multiple of 8 together. */
+	ASSERT_EQ(sizeof(*sent) + sizeof(__u32), record.sample.raw.count);
+	ASSERT_EQ(0, memcmp(sent, record.sample.raw.at, sizeof(*sent)));
+	ASSERT_EQ(0, ring_next(&ring, &record));
+
+	ASSERT_OK(event_disable(&output));
+	EXPECT_ERROR(EOPNOTSUPP, reader_run(_metadata, &self->reader, "write_value", SLOT, -1));
+}
+
+/* Reading costs some instructions, but once the event is off the two must be equal. */
+TEST_F(reader, instructions_agree_with_read)
+{
+	const unsigned long rounds = 1000000;
+
+	REQUIRE(lacks_hardware_event(PERF_COUNT_HW_INSTRUCTIONS));
+	event_init_hardware(&self->event, PERF_COUNT_HW_INSTRUCTIONS);
+	reader_watch(_metadata, &self->reader, &self->event, TARGET_SELF);
+	known_cause_rounds(rounds);
+	expect_bracketed(_metadata, &self->reader, &self->event);
+
+	ASSERT_OK(event_disable(&self->event));
+	ASSERT_LT(rounds, read_unmultiplexed(_metadata, &self->event));
+	expect_known_count(_metadata, &self->reader, &self->event, READ_VALUE(&self->event));
+}

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel mechanisms under "perf stat --bpf-counters": a program on
+ * sched_switch reads per-CPU events, and followers attached to it by fexit add
+ * up what concerns them. An ordinary event watches the same run.
+ */
+
+struct leader {
+	struct progs progs;
+	struct event events[2];
+	int cpus;
+	/* The one follower takes the readings itself, which needs neither BTF nor fexit. */
+	bool unshared;
+	/* The program on sched_switch. */
+	struct progs *reader;
+	const char *reader_prog;
+};
+
+struct follower {
+	struct progs progs;
+	struct follower_state *state;
+	int link;
+};
+
+static void attach_reader(struct __test_metadata *_metadata, struct leader *leader,
+			  struct progs *progs, const char *prog)
+{
+	leader->reader = progs;
+	leader->reader_prog = prog;
+	ASSERT_OK(progs_attach(progs, prog));
+}
+
+static void leader_start(struct __test_metadata *_metadata, struct leader *leader,
+			 const struct source *source)
+{
+	struct event model;
+
+	init_counter(_metadata, &model, source);
+	if (!leader->unshared)
+		REQUIRE(lacks_bpf_trampolines());
+	model.attr.disabled = 1;
+	load_progs(_metadata, &leader->progs, "leader");
+	leader->cpus = open_on_cpus(_metadata, leader->events, &model, TARGET_CPU(0));
+	for (int i = 0; i < leader->cpus; i++)
+		ASSERT_OK(event_map_set(progs_map_fd(&leader->progs, "events"), test_cpu(i),
+					leader->events[i].fd));
+	if (!leader->unshared)
+		attach_reader(_metadata, leader, &leader->progs, "take_reading");
+}
+
+static void leader_switch(struct __test_metadata *_metadata, struct leader *leader,
+			  unsigned long request)
+{
+	for (int i = 0; i < leader->cpus; i++)
+		ASSERT_OK(event_ioctl(&leader->events[i], request, 0));
+	flush_cpus(_metadata, leader->reader, leader->reader_prog);
+}
+
+static void follower_start(struct __test_metadata *_metadata, struct follower *follower,
+			   struct leader *leader, enum follower_mode mode)
+{
+	struct progs *progs = &follower->progs;
+
+	ASSERT_OK(progs_open(progs, "follower"));
+	if (mode != FOLLOW_FAMILY)
+		ASSERT_OK(progs_leave_out(progs, "adopt"));
+	else
+		REQUIRE(lacks_bpf_trampolines());
+	ASSERT_OK(progs_share_map(progs, "events", &leader->progs));
+	ASSERT_OK(progs_share_map(progs, "slices", &leader->progs));
+	ASSERT_OK(leader->unshared ? progs_leave_out(progs, "collect") :
+		  progs_follow(progs, "collect", &leader->progs, "take_reading"));
+	ASSERT_OK(progs_load(progs));
+	follower->state = progs->state;
+	follower->state->mode = mode;
+	follower->state->cpu = test_cpu(0);
+
+	if (mode == FOLLOW_FAMILY)
+		ASSERT_OK(progs_attach(progs, "adopt"));
+	if (leader->unshared) {
+		attach_reader(_metadata, leader, progs, "read_and_collect");
+		return;
+	}
+	follower->link = progs_attach(progs, "collect");
+	ASSERT_OK(follower->link);
+}
+
+FIXTURE(modes)
+{
+	struct leader leader;
+	struct follower follower;
+	struct crew crew;
+};
+
+FIXTURE_VARIANT(modes)
+{
+	const struct source *source;
+	bool unshared;
+};
+
+FIXTURE_VARIANT_ADD(modes, syscalls) { &source_syscalls };
+FIXTURE_VARIANT_ADD(modes, unshared_syscalls) { &source_syscalls, .unshared = true };
+FIXTURE_VARIANT_ADD(modes, instructions) { NULL };
+
+FIXTURE_SETUP(modes)
+{
+	self->crew.source = variant->source;
+	self->leader.unshared = variant->unshared;
+	leader_start(_metadata, &self->leader, variant->source);
+}
+
+FIXTURE_TEARDOWN(modes)
+{
+}
+
+/* Counts the crew's work with @follower, and with @observer on the worker if there is one. */
+static void count_crew(struct __test_metadata *_metadata, struct leader *leader,
+		       struct follower *follower, struct crew *crew, struct event *observer)
+{
+	crew->followers[0] = &follower->progs;
+	crew_assemble(_metadata, crew);
+	if (observer)
+		ASSERT_OPEN(observer, TARGET_TASK(crew->worker), NULL);
+	leader_switch(_metadata, leader, PERF_EVENT_IOC_ENABLE);
+	crew_work(_metadata, crew);
+	leader_switch(_metadata, leader, PERF_EVENT_IOC_DISABLE);
+
+	for (int i = 0; i < leader->cpus; i++)
+		read_unmultiplexed(_metadata, &leader->events[i]);
+	if (observer) {
+		ASSERT_EQ(read_unmultiplexed(_metadata, observer), follower->state->total.counter)
+			TH_LOG("read(2) against BPF: %s", event_describe(observer));
+	}
+}
+
+/* The slices of the first @cpus CPUs must add up to their events' counts and times. */
+static void expect_sum_of_cpus(struct __test_metadata *_metadata, struct leader *leader,
+			       int cpus, const struct bpf_perf_event_value *total)
+{
+	struct bpf_perf_event_value sum = {};
+	struct counts counts;
+
+	for (int i = 0; i < cpus; i++) {
+		ASSERT_OK(event_read(&leader->events[i], &counts));
+		sum.counter += counts.value[0];
+		sum.enabled += counts.enabled;
+		sum.running += counts.running;
+	}
+	EXPECT_EQ(sum.counter, total->counter);
+	EXPECT_EQ(sum.enabled, total->enabled);
+	EXPECT_EQ(sum.running, total->running);
+}
+
+/* perf stat -a */
+TEST_F(modes, all_cpus)
+{
+	follower_start(_metadata, &self->follower, &self->leader, FOLLOW_EVERYTHING);
+	count_crew(_metadata, &self->leader, &self->follower, &self->crew, NULL);
+	expect_sum_of_cpus(_metadata, &self->leader, self->leader.cpus,
+			   &self->follower.state->total);
+	expect_share(_metadata, &self->crew, TURNS * TOTAL_SHARE,
+		     self->follower.state->total.counter);
+}
+
+/* perf stat -C */
+TEST_F(modes, one_cpu)
+{
+	follower_start(_metadata, &self->follower, &self->leader, FOLLOW_CPU);
+	count_crew(_metadata, &self->leader, &self->follower, &self->crew, NULL);
+	expect_sum_of_cpus(_metadata, &self->leader, 1, &self->follower.state->total);
+	expect_share(_metadata, &self->crew, TURNS / self->leader.cpus * TOTAL_SHARE,
+		     self->follower.state->total.counter);
+}
+
+/* perf stat -t */
+TEST_F(modes, task)
+{
+	struct event observer;
+
+	init_counter(_metadata, &observer, variant->source);
+	follower_start(_metadata, &self->follower, &self->leader, FOLLOW_THREAD);
+	count_crew(_metadata, &self->leader, &self->follower, &self->crew, &observer);
+	expect_share(_metadata, &self->crew, TURNS * WORKER_SHARE, READ_VALUE(&observer));
+}
+
+/* perf stat -p, without inheritance */
+TEST_F(modes, process)
+{
+	struct event observer;
+
+	init_counter(_metadata, &observer, variant->source);
+	observer.attr.inherit = 1;
+	observer.attr.inherit_thread = 1;
+	follower_start(_metadata, &self->follower, &self->leader, FOLLOW_PROCESS);
+	count_crew(_metadata, &self->leader, &self->follower, &self->crew, &observer);
+	expect_share(_metadata, &self->crew, TURNS * PROCESS_SHARE, READ_VALUE(&observer));
+}
+
+/* perf stat COMMAND, for which a tp_btf program follows the forks. */
+TEST_F(modes, process_and_children)
+{
+	struct event observer;
+
+	init_counter(_metadata, &observer, variant->source);
+	observer.attr.inherit = 1;
+	follower_start(_metadata, &self->follower, &self->leader, FOLLOW_FAMILY);
+	count_crew(_metadata, &self->leader, &self->follower, &self->crew, &observer);
+	expect_share(_metadata, &self->crew, TURNS * FAMILY_SHARE, READ_VALUE(&observer));
+}
+
+FIXTURE(sharing)
+{
+	struct leader leader;
+};
+
+FIXTURE_SETUP(sharing)
+{
+	leader_start(_metadata, &self->leader, &source_syscalls);
+}
+
+FIXTURE_TEARDOWN(sharing)
+{
+}
+
+/* Sharing is the point of --bpf-counters: one counter serves every perf at once. */
+TEST_F(sharing, readers_in_different_modes)
+{
+	struct crew crew = { &source_syscalls };
+	struct follower thread, process, all;
+
+	follower_start(_metadata, &thread, &self->leader, FOLLOW_THREAD);
+	follower_start(_metadata, &process, &self->leader, FOLLOW_PROCESS);
+	follower_start(_metadata, &all, &self->leader, FOLLOW_EVERYTHING);
+	crew.followers[1] = &process.progs;
+	count_crew(_metadata, &self->leader, &thread, &crew, NULL);
+
+	EXPECT_EQ(TURNS * WORKER_SHARE, thread.state->total.counter);
+	EXPECT_EQ(TURNS * PROCESS_SHARE, process.state->total.counter);
+	EXPECT_EQ(TURNS * TOTAL_SHARE, all.state->total.counter);
+	expect_sum_of_cpus(_metadata, &self->leader, self->leader.cpus, &all.state->total);
+}
+
+static void work_and_flush(struct __test_metadata *_metadata, struct leader *leader, int hits)
+{
+	source_syscalls.cause(hits);
+	flush_cpus(_metadata, leader->reader, leader->reader_prog);
+}
+
+/* A reader gets just the work of its own time, and disturbs no other by coming or going. */
+TEST_F(sharing, readers_come_and_go)
+{
+	struct follower early, late;
+
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	leader_switch(_metadata, &self->leader, PERF_EVENT_IOC_ENABLE);
+	follower_start(_metadata, &early, &self->leader, FOLLOW_EVERYTHING);
+	work_and_flush(_metadata, &self->leader, 1);
+	follower_start(_metadata, &late, &self->leader, FOLLOW_EVERYTHING);
+	work_and_flush(_metadata, &self->leader, 10);
+	close(early.link);
+	work_and_flush(_metadata, &self->leader, 100);
+
+	EXPECT_EQ(11, early.state->total.counter);
+	EXPECT_EQ(110, late.state->total.counter);
+	EXPECT_EQ(111, READ_VALUE(&self->leader.events[0]));
+}
+
+#define HITS_BEFORE_SPIN	23
+
+struct spinner {
+	struct progs *follower;
+	int worked;
+	int released;
+};
+
+static void *work_and_spin(void *arg)
+{
+	struct spinner *spinner = arg;
+
+	if (!pin_to_cpu(test_cpu(1)) && !progs_run(spinner->follower, "enrol", -1))
+		source_syscalls.cause(HITS_BEFORE_SPIN);
+	__atomic_store_n(&spinner->worked, 1, __ATOMIC_RELEASE);
+	while (!__atomic_load_n(&spinner->released, __ATOMIC_ACQUIRE))
+		;
+	return NULL;
+}
+
+/* perf stat -I: the flush interrupts another CPU, and credits the task that runs there. */
+TEST_F(sharing, flush_reaches_a_running_task)
+{
+	struct follower follower;
+	struct spinner spinner = { &follower.progs };
+	pthread_t thread;
+
+	REQUIRE(lacks_two_cpus());
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	follower_start(_metadata, &follower, &self->leader, FOLLOW_THREAD);
+	leader_switch(_metadata, &self->leader, PERF_EVENT_IOC_ENABLE);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, work_and_spin, &spinner));
+	while (!__atomic_load_n(&spinner.worked, __ATOMIC_ACQUIRE))
+		sched_yield();
+
+	work_and_flush(_metadata, &self->leader, 1);
+	EXPECT_EQ(HITS_BEFORE_SPIN, follower.state->total.counter);
+	__atomic_store_n(&spinner.released, 1, __ATOMIC_RELEASE);
+	pthread_join(thread, NULL);
+}

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * End to end, through $PERF or the perf in $PATH. A perf built without BPF
+ * skeletons may accept the request and count the ordinary way, so an event on
+ * perf itself first shows that it calls bpf(2).
+ */
+
+#define WORK_OPTION	"--call-getpgid"
+#define PERF_CALLS	1234
+#define PERF_EVENT	"syscalls:sys_enter_getpgid"
+#define BPF_TRACEPOINT	"syscalls/sys_enter_bpf"
+
+FIXTURE(perf_stat)
+{
+	char program[PATH_MAX];
+	FILE *output;
+};
+
+FIXTURE_VARIANT(perf_stat)
+{
+	const char *options[2];
+	/* How many counts perf prints. */
+	int counts;
+};
+
+FIXTURE_VARIANT_ADD(perf_stat, option) { { "--bpf-counters", "-e" PERF_EVENT }, 1 };
+/* Here perf has both observers in one run. */
+FIXTURE_VARIANT_ADD(perf_stat, modifier) { { "-e" PERF_EVENT ":b", "-e" PERF_EVENT }, 2 };
+
+FIXTURE_SETUP(perf_stat)
+{
+	REQUIRE(lacks_tracepoint(BPF_TRACEPOINT));
+	REQUIRE(lacks_bpf_trampolines());
+	ASSERT_NE(NULL, realpath(SELF_EXE, self->program));
+	self->output = tmpfile();
+	ASSERT_NE(NULL, self->output);
+	/* perf pins a map there, and leaves it behind. */
+	if (mount_private("bpf", "/sys/fs/bpf"))
+		SKIP_CASE("needs leave to mount a BPF file system");
+}
+
+FIXTURE_TEARDOWN(perf_stat)
+{
+}
+
+static pid_t start_perf(const char * const *options, const char *program, FILE *output)
+{
+	const char *perf = getenv("PERF") ?: "perf";
+	pid_t child = fork();
+
+	if (child)
+		return child;
+	dup2(fileno(output), STDOUT_FILENO);
+	dup2(fileno(output), STDERR_FILENO);
+	execlp(perf, perf, "stat", "-x,", options[0], options[1], "--", program, WORK_OPTION, NULL);
+	_exit(EXIT_FAILURE);
+}
+
+static void count_bpf_calls(struct __test_metadata *_metadata, struct event *event,
+			    const char *filter)
+{
+	ASSERT_OK(event_init_tracepoint(event, BPF_TRACEPOINT));
+	event->attr.inherit = 1;
+	event->filter = filter;
+	ASSERT_OPEN(event, TARGET_SELF, NULL);
+}
+
+TEST_F(perf_stat, counts_the_known_work)
+{
+	struct event loads, flushes;
+	int status, counts = 0;
+	char line[512];
+
+	/* BPF_PROG_LOAD and BPF_PROG_TEST_RUN */
+	count_bpf_calls(_metadata, &loads, "cmd == 5");
+	count_bpf_calls(_metadata, &flushes, "cmd == 10");
+	ASSERT_LT(0, waitpid(start_perf(variant->options, self->program, self->output),
+			     &status, 0));
+	if (!READ_VALUE(&loads))
+		SKIP_CASE("needs PERF set to a perf built with BPF skeletons and libtraceevent");
+
+	rewind(self->output);
+	while (fgets(line, sizeof(line), self->output)) {
+		TH_LOG("perf: %.*s", (int)strcspn(line, "\n"), line);
+		if (!strstr(line, "," PERF_EVENT))
+			continue;
+		EXPECT_EQ(PERF_CALLS, strtoull(line, NULL, 10));
+		counts++;
+	}
+	ASSERT_EQ(0, status);
+	EXPECT_EQ(variant->counts, counts);
+	EXPECT_LT(0, READ_VALUE(&flushes));
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What each BPF object shares with its test. Every field has 64 bits, so the
+ * layout is the same for a 32-bit test.
+ */
+#ifndef PROGS_STATE_H
+#define PROGS_STATE_H
+
+#include <linux/bpf.h>
+
+/* Event arrays are indexed by CPU number. */
+#define EVENT_SLOTS	1024
+
+struct reader_state {
+	/* In: the flags for the helper. */
+	__u64 flags;
+	/* Out. */
+	__s64 result;
+	__u64 cpu;
+	struct bpf_perf_event_value value;
+	__u64 past_value;
+};
+
+enum follower_mode {
+	FOLLOW_EVERYTHING,
+	FOLLOW_CPU,
+	FOLLOW_THREAD,
+	FOLLOW_PROCESS,
+	/* A process, and every task that it or they create. */
+	FOLLOW_FAMILY,
+};
+
+struct follower_state {
+	__u64 mode;
+	__u64 cpu;
+	struct bpf_perf_event_value total;
+};
+
+#define WATCHED_CGROUPS		3
+#define MAX_CGROUP_DEPTH	8
+
+struct cgroups_state {
+	__u64 ids[WATCHED_CGROUPS];
+	__u64 counts[WATCHED_CGROUPS];
+	__u64 switches;
+};
+
+#define LOGGED_OVERFLOWS	16
+
+struct overflow_state {
+	/* In: bit n says whether overflow n, modulo 64, is to go on to the ring. */
+	__u64 keep;
+	/* Out. */
+	__u64 runs;
+	__u64 cookie;
+	__s64 result;
+	__s64 short_result;
+	struct bpf_perf_event_value short_value;
+	/* Of the first overflows. */
+	struct bpf_perf_event_value values[LOGGED_OVERFLOWS];
+};
+
+struct sample_fields_state {
+	__u64 runs;
+	__u64 period;
+	__u64 addr;
+};
+
+#endif /* PROGS_STATE_H */
