@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * instructions:u of an assembly loop. The same code counts it at two lengths,
+ * so the instructions around the loop cancel out.
+ *
+ * x86 CPUs count an extra instruction for each interrupt, and a guest cannot
+ * see those of its host. As they can only add, the least of a fixed number of
+ * short runs is the exact count.
+ */
+
+#define RUNS		20
+#define FEW_ROUNDS	1
+#define MANY_ROUNDS	10007
+
+enum reading { BY_READ, BY_BPF, BY_USER_ACCESS };
+
+struct meter {
+	enum reading reading;
+	struct event event;
+	struct progs progs;
+	struct ring ring;
+};
+
+FIXTURE(instructions)
+{
+	struct meter meter;
+};
+
+FIXTURE_VARIANT(instructions)
+{
+	enum reading reading;
+};
+
+FIXTURE_VARIANT_ADD(instructions, by_read) { BY_READ };
+FIXTURE_VARIANT_ADD(instructions, by_bpf) { BY_BPF };
+FIXTURE_VARIANT_ADD(instructions, by_user_access) { BY_USER_ACCESS };
+
+FIXTURE_SETUP(instructions)
+{
+	struct meter *meter = &self->meter;
+
+	REQUIRE(lacks_hardware_event(PERF_COUNT_HW_INSTRUCTIONS));
+	if (!KNOWN_LOOP_INSTRUCTIONS)
+		SKIP_CASE("needs known_cause_rounds() in assembly for this architecture");
+	meter->reading = variant->reading;
+	event_init_hardware(&meter->event, PERF_COUNT_HW_INSTRUCTIONS);
+	meter->event.attr.pinned = 1;
+	if (variant->reading == BY_USER_ACCESS)
+		REQUIRE(user_count_request(&meter->event));
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OPEN(&meter->event, TARGET_SELF, NULL);
+	ASSERT_OK(ring_map(&meter->ring, &meter->event, 0));
+
+	if (variant->reading == BY_BPF) {
+		REQUIRE(lacks_bpf());
+		ASSERT_OK(progs_open(&meter->progs, "reader"));
+		ASSERT_OK(progs_load(&meter->progs));
+		ASSERT_OK(event_map_set(progs_map_fd(&meter->progs, "events"), 0, meter->event.fd));
+	}
+	ASSERT_OK(prefault());
+	/* arm64 opens the counters to user space when it next schedules them in. */
+	usleep(1);
+}
+
+FIXTURE_TEARDOWN(instructions)
+{
+}
+
+static __u64 meter_read(struct __test_metadata *_metadata, struct meter *meter)
+{
+	const struct reader_state *state = meter->progs.state;
+	__u64 count = 0;
+
+	switch (meter->reading) {
+	case BY_READ:
+		return READ_VALUE(&meter->event);
+	case BY_BPF:
+		ASSERT_OK(progs_run(&meter->progs, "read_value", -1));
+		ASSERT_OK(state->result);
+		return state->value.counter;
+	case BY_USER_ACCESS:
+		ASSERT_OK(user_count_read(meter->ring.page, &count));
+	}
+	return count;
+}
+
+static __u64 __attribute__((noinline))
+least_count(struct __test_metadata *_metadata, struct meter *meter,
+	    void (*work)(struct meter *meter, unsigned long rounds), unsigned long rounds)
+{
+	__u64 least = UINT64_MAX;
+
+	/* Or the compiler might make a copy of this function for each length. */
+	asm volatile("" : "+r"(rounds), "+r"(work));
+	for (int run = 0; run < RUNS; run++) {
+		__u64 count = meter_read(_metadata, meter);
+
+		work(meter, rounds);
+		count = meter_read(_metadata, meter) - count;
+		least = MIN(least, count);
+	}
+	return least;
+}
+
+static void expect_loops(struct __test_metadata *_metadata, struct meter *meter,
+			 void (*work)(struct meter *meter, unsigned long rounds), int loops)
+{
+	__u64 few = least_count(_metadata, meter, work, FEW_ROUNDS);
+	__u64 many = least_count(_metadata, meter, work, MANY_ROUNDS);
+
+	ASSERT_EQ(loops * KNOWN_LOOP_INSTRUCTIONS * (MANY_ROUNDS - FEW_ROUNDS), many - few)
+		TH_LOG("%llu for %d rounds and %llu for %d: %s", few, FEW_ROUNDS,
+		       many, MANY_ROUNDS, event_describe(&meter->event));
+}
+
+static void one_loop(struct meter *meter, unsigned long rounds)
+{
+	known_cause_rounds(rounds);
+}
+
+TEST_F(instructions, loop_is_exact)
+{
+	expect_loops(_metadata, &self->meter, one_loop, 1);
+}
+
+static void loops_around_sleep(struct meter *meter, unsigned long rounds)
+{
+	known_cause_rounds(rounds);
+	usleep(500);
+	known_cause_rounds(rounds);
+}
+
+/* The count survives the loss of the counter at a context switch. */
+TEST_F(instructions, exact_across_a_switch)
+{
+	long switches = switch_count();
+
+	expect_loops(_metadata, &self->meter, loops_around_sleep, 2);
+	if (switch_count() - switches < 2 * RUNS)
+		INCONCLUSIVE("some sleeps ended without a context switch");
+}
+
+static void loop_while_disabled(struct meter *meter, unsigned long rounds)
+{
+	known_cause_rounds(rounds);
+	event_disable(&meter->event);
+	known_cause_rounds(3 * rounds);
+	event_enable(&meter->event);
+}
+
+/* A disabled event keeps its count, and adds nothing to it. */
+TEST_F(instructions, exact_across_a_pause)
+{
+	expect_loops(_metadata, &self->meter, loop_while_disabled, 1);
+}
+
+/* Every way reads the same count, and not only the same differences. */
+TEST_F(instructions, lies_between_two_reads)
+{
+	__u64 before, count;
+
+	known_cause_rounds(MANY_ROUNDS);
+	before = READ_VALUE(&self->meter.event);
+	count = meter_read(_metadata, &self->meter);
+	ASSERT_LE(KNOWN_LOOP_INSTRUCTIONS * MANY_ROUNDS, before);
+	ASSERT_LT(before, count);
+	ASSERT_LT(count, READ_VALUE(&self->meter.event));
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Multiplexing (perf_event_open(2), "time_enabled, time_running"). Each group
+ * needs more than half of the PMU, so exactly one runs at a time, and they
+ * change over in kernel mode. A pinned event is the reference. All of them start
+ * at a child's exec and end at its exit.
+ *
+ * Scaling is only an estimate, as a program's speed varies. What it is computed
+ * from is exact: the groups share out both the instructions and the time.
+ */
+
+#define SPIN_OPTION	"--spin"
+#define GROUPS		3
+/* The kernel rotates once a tick. */
+#define MAX_SPIN_TICKS	200
+
+static int spin_until_killed(void)
+{
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < MAX_SPIN_TICKS * tick_ns())
+		known_cause_rounds(100000);
+	return EXIT_FAILURE;
+}
+
+static int exec_spinner(void *unused)
+{
+	return execl(SELF_EXE, "spinner", SPIN_OPTION, NULL);
+}
+
+FIXTURE(multiplex)
+{
+	struct group groups[GROUPS];
+	struct event reference;
+	pid_t child;
+};
+
+FIXTURE_VARIANT(multiplex)
+{
+	enum perf_hw_id id;
+};
+
+FIXTURE_VARIANT_ADD(multiplex, instructions) { PERF_COUNT_HW_INSTRUCTIONS };
+FIXTURE_VARIANT_ADD(multiplex, cycles) { PERF_COUNT_HW_CPU_CYCLES };
+
+/* A PMU refuses a group that it could never schedule. */
+static int count_counters(struct __test_metadata *_metadata, enum perf_hw_id id)
+{
+	struct group probe = {};
+
+	for (; probe.size < MAX_GROUP; probe.size++) {
+		struct event *member = &probe.member[probe.size];
+
+		event_init_hardware(member, id);
+		member->attr.disabled = !probe.size;
+		if (event_open(member, TARGET_SELF, probe.size ? probe.member : NULL))
+			break;
+	}
+	group_close(&probe);
+	return probe.size;
+}
+
+FIXTURE_SETUP(multiplex)
+{
+	int counters;
+
+	REQUIRE(lacks_hardware_event(variant->id));
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	counters = count_counters(_metadata, variant->id);
+	if (counters < 3 || counters == MAX_GROUP)
+		SKIP_CASE("needs a PMU with 3 to 31 counters for the event");
+	self->child = child_start(exec_spinner, NULL);
+	ASSERT_OK(self->child);
+
+	event_init_hardware(&self->reference, variant->id);
+	self->reference.attr.disabled = 1;
+	self->reference.attr.enable_on_exec = 1;
+	for (struct group *group = self->groups; group < self->groups + GROUPS; group++) {
+		group->size = counters / 2 + 1;
+		group->member[0] = self->reference;
+		for (int i = 1; i < group->size; i++)
+			event_init_hardware(&group->member[i], variant->id);
+		ASSERT_OK(group_open(group, TARGET_TASK(self->child)));
+	}
+	self->reference.attr.pinned = 1;
+	ASSERT_OPEN(&self->reference, TARGET_TASK(self->child), NULL);
+}
+
+FIXTURE_TEARDOWN(multiplex)
+{
+}
+
+/* Lets the child run until each group has counted, or until it gives up. */
+static void run_through_rotation(struct __test_metadata *_metadata, struct group *groups,
+				 pid_t child)
+{
+	ASSERT_EQ(0, kill(child, SIGCONT));
+	for (int i = 0; i < GROUPS; i++) {
+		while (!READ_VALUE(&groups[i].member[0])) {
+			if (waitpid(child, NULL, WNOHANG))
+				return;
+			usleep(2 * tick_ns() / 1000);
+		}
+	}
+	ASSERT_EQ(0, kill(child, SIGKILL));
+	ASSERT_EQ(child, waitpid(child, NULL, 0));
+}
+
+TEST_F(multiplex, groups_share_out_count_and_time)
+{
+	__u64 count = 0, running = 0;
+	struct counts whole, part;
+
+	run_through_rotation(_metadata, self->groups, self->child);
+	ASSERT_OK(event_read(&self->reference, &whole));
+	ASSERT_EQ(whole.enabled, whole.running);
+
+	for (int i = 0; i < GROUPS; i++) {
+		ASSERT_OK(event_read(&self->groups[i].member[0], &part));
+		ASSERT_LT(0, part.running)
+			TH_LOG("group %d never ran; is the NMI watchdog using a counter?", i);
+		TH_LOG("group %d ran %.1f%% of the time, and scales to %.2f%% of the count", i,
+		       100.0 * part.running / part.enabled,
+		       100.0 * part.value[0] * part.enabled / part.running / whole.value[0]);
+		EXPECT_EQ(whole.enabled, part.enabled);
+		EXPECT_LT(0, part.value[0]);
+		for (__u64 member = 1; member < part.nr; member++)
+			EXPECT_EQ(part.value[0], part.value[member]);
+		count += part.value[0];
+		running += part.running;
+	}
+	EXPECT_EQ(whole.value[0], count);
+	EXPECT_EQ(whole.running, running);
+}
