@@ -17,6 +17,8 @@ struct lineup {
 	__u64 period;
 	bool whole_cpu;
 	bool inherit;
+	/* Without PERF_FORMAT_GROUP, which is other code in the kernel. */
+	bool single;
 };
 
 FIXTURE(leader_sampling)
@@ -71,6 +73,10 @@ FIXTURE_VARIANT_ADD(leader_sampling, inherited_writes) { {
 	.size = 2, .period = 1, .inherit = true,
 } };
 
+FIXTURE_VARIANT_ADD(leader_sampling, inherited_without_group_format) { {
+	.sources = { &source_writes }, .size = 1, .period = 2, .inherit = true, .single = true,
+} };
+
 /* Which of the lineup's sources a member counts. */
 static int kind_of(const struct lineup *lineup, int member)
 {
@@ -98,6 +104,8 @@ FIXTURE_SETUP(leader_sampling)
 {
 	struct event *leader = &self->group.member[0];
 	struct lineup *lineup = &self->lineup;
+	/* An inherited event can have a ring only if it is bound to a CPU. */
+	struct target target = TARGET_TASK_ON(variant->lineup.whole_cpu ? -1 : 0, test_cpu(0));
 
 	*lineup = variant->lineup;
 	self->group.size = lineup->size;
@@ -107,13 +115,13 @@ FIXTURE_SETUP(leader_sampling)
 	}
 	if (lineup->inherit)
 		REQUIRE(lacks_inherited_sample_read());
+	leader->attr.disabled = 1;
 	leader->attr.sample_period = lineup->period;
 	leader->attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ;
 
 	ASSERT_OK(pin_to_cpu(test_cpu(0)));
-	/* An inherited event can have a ring only if it is bound to a CPU. */
-	ASSERT_OK(group_open(&self->group,
-			     TARGET_TASK_ON(lineup->whole_cpu ? -1 : 0, test_cpu(0))));
+	ASSERT_OK(lineup->single ? event_open(leader, target, NULL) :
+		  group_open(&self->group, target));
 	ASSERT_OK(ring_map(&self->ring, leader, 64 * 1024));
 	ASSERT_OK(prefault());
 	/* A uprobe's first hit faults. */
@@ -153,10 +161,15 @@ static void expect_samples(struct __test_metadata *_metadata, const struct group
 	ASSERT_EQ(0, ring_next(ring, &record));
 }
 
+static int do_rounds_and_stay(void *lineup)
+{
+	return do_rounds(lineup) ?: raise(SIGSTOP);
+}
+
 /*
- * With inheritance, a sample holds the counts of its own thread, also after
- * another has exited, while read(2) adds them up ("perf: Support
- * PERF_SAMPLE_READ with inherit").
+ * With inheritance, a sample holds the counts of its own thread, while read(2)
+ * adds up those of all, living or not ("perf: Support PERF_SAMPLE_READ with
+ * inherit").
  */
 TEST_F(leader_sampling, every_sample_is_exact)
 {
@@ -167,10 +180,11 @@ TEST_F(leader_sampling, every_sample_is_exact)
 
 	ASSERT_OK(event_enable(leader));
 	for (int i = 0; i < children; i++) {
-		pid_t child = child_start(do_rounds, lineup);
+		pid_t child = child_start(i ? do_rounds_and_stay : do_rounds, lineup);
 
 		ASSERT_OK(child);
-		ASSERT_OK(child_finish(child));
+		ASSERT_EQ(0, kill(child, SIGCONT));
+		ASSERT_EQ(child, waitpid(child, NULL, WUNTRACED));
 		expect_samples(_metadata, &self->group, lineup, &self->ring, child);
 	}
 	do_rounds(lineup);
@@ -181,4 +195,64 @@ TEST_F(leader_sampling, every_sample_is_exact)
 	ASSERT_OK(event_read(&self->group.member[lineup->size - 1], &total));
 	expect_rounds(_metadata, &self->group, lineup, &total,
 		      (children + 1) * SAMPLES * lineup->period);
+}
+
+FIXTURE(clock_member)
+{
+	struct group group;
+	struct ring ring;
+};
+
+FIXTURE_VARIANT(clock_member)
+{
+	/* The clock's place in the group. The other member samples. */
+	int clock;
+};
+
+FIXTURE_VARIANT_ADD(clock_member, leader) { 0 };
+FIXTURE_VARIANT_ADD(clock_member, sibling) { 1 };
+
+FIXTURE_SETUP(clock_member)
+{
+	struct event *sampler = &self->group.member[!variant->clock];
+	struct event *clock = &self->group.member[variant->clock];
+
+	REQUIRE(lacks_high_res_timers());
+	INIT_FROM(sampler, &source_faults);
+	sampler->attr.sample_period = 1;
+	sampler->attr.sample_type = PERF_SAMPLE_READ;
+	event_init(clock, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	clock->attr.exclude_kernel = 1;
+	self->group.size = 2;
+	ASSERT_OK(group_open(&self->group, TARGET_SELF));
+	ASSERT_OK(ring_map(&self->ring, sampler, 1));
+	ASSERT_OK(prefault());
+}
+
+FIXTURE_TEARDOWN(clock_member)
+{
+}
+
+/* A clock, like a hardware counter, moves only when read: by the sample, and by read(2). */
+TEST_F(clock_member, sample_lies_between_two_reads)
+{
+	struct event *leader = &self->group.member[0];
+	struct counts before, after;
+	struct record record;
+
+	ASSERT_OK(event_enable(leader));
+	for (int n = 0; n < SAMPLES; n++) {
+		ASSERT_OK(event_read(leader, &before));
+		spin_part_of_tick(50);
+		source_faults.cause(1);
+		spin_part_of_tick(50);
+		ASSERT_OK(event_read(leader, &after));
+
+		ASSERT_EQ(1, ring_next(&self->ring, &record));
+		ASSERT_LT(before.value[variant->clock], record.sample.read.value[variant->clock]);
+		ASSERT_LT(record.sample.read.value[variant->clock], after.value[variant->clock]);
+		ASSERT_LT(before.enabled, record.sample.read.enabled);
+		ASSERT_LT(record.sample.read.enabled, after.enabled);
+		ASSERT_EQ(record.sample.read.enabled, record.sample.read.running);
+	}
 }

@@ -26,6 +26,7 @@ struct design {
 	bool counters_sample;
 	bool whole_cpu;
 	bool inherit;
+	bool pinned;
 };
 
 struct rig {
@@ -100,6 +101,7 @@ static void rig_init(struct __test_metadata *_metadata, struct rig *rig,
 		attr->clockid = CLOCK_MONOTONIC;
 		attr->inherit = design->inherit;
 	}
+	rig->leader->attr.pinned = design->pinned;
 }
 
 static void limit_samples_per_tick(struct __test_metadata *_metadata, int limit)

@@ -18,6 +18,10 @@ FIXTURE_VARIANT_ADD(way_out, task) { {
 	.sampler = CPU_CLOCK, .source = &source_faults, .counters = 2,
 } };
 
+FIXTURE_VARIANT_ADD(way_out, pinned) { {
+	.sampler = TASK_CLOCK, .source = &source_faults, .counters = 1, .pinned = true,
+} };
+
 FIXTURE_VARIANT_ADD(way_out, whole_cpu) { {
 	.sampler = CPU_CLOCK, .source = &source_writes, .counters = 1, .whole_cpu = true,
 } };
