@@ -5,7 +5,7 @@ SUITE_OBJ := $(OUTPUT)/obj
 WORKLOADS := ../../../perf/tests/workloads
 CLANG ?= clang
 
-SUITE_CFLAGS := -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
+SUITE_CFLAGS := -O1 -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
 	-Wno-missing-field-initializers -pthread -D__SANE_USERSPACE_TYPES__ \
 	-I. -I$(selfdir) -I$(WORKLOADS) $(KHDR_INCLUDES) \
 	$(if $(filter 1,$(WERROR)),-Werror) $(filter-out -Wl%,$(CFLAGS))
