@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Requests that must be refused. The core checks branch_sample_type before it
+ * looks for a PMU, so most of these need no hardware: on a software event,
+ * EOPNOTSUPP shows that a request has passed the core's checks.
+ */
+
+#define USER_ANY	(BRANCH(USER) | BRANCH(ANY))
+
+static int probe_branches(struct event *event, __u64 filter)
+{
+	event->attr.disabled = 1;
+	event->attr.sample_period = 100000;
+	event->attr.sample_type = PERF_SAMPLE_BRANCH_STACK;
+	event->attr.branch_sample_type = filter;
+	return event_probe(event, TARGET_SELF);
+}
+
+FIXTURE(request)
+{
+	struct event event;
+};
+
+FIXTURE_SETUP(request)
+{
+	REQUIRE(lacks_perf());
+	event_init(&self->event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	self->event.attr.exclude_kernel = 1;
+	self->event.attr.exclude_hv = 1;
+}
+
+FIXTURE_TEARDOWN(request)
+{
+}
+
+TEST_F(request, unknown_bit_is_invalid)
+{
+	EXPECT_ERROR(EINVAL, probe_branches(&self->event, USER_ANY | 1ULL << 63));
+}
+
+/* perf_event_open(2): beside the privilege levels, at least one bit must be set. */
+TEST_F(request, no_kind_of_branch_is_invalid)
+{
+	EXPECT_ERROR(EINVAL, probe_branches(&self->event, 0));
+	EXPECT_ERROR(EINVAL, probe_branches(&self->event, BRANCH(USER)));
+	EXPECT_ERROR(EINVAL, probe_branches(&self->event, BRANCH(PLM_ALL)));
+}
+
+TEST_F(request, filter_is_ignored_without_a_stack)
+{
+	self->event.attr.branch_sample_type = BRANCH(KERNEL) | 1ULL << 63;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+}
+
+/* perf_event_open(2): EOPNOTSUPP where the hardware for a feature is missing. */
+TEST_F(request, software_events_have_no_stack)
+{
+	for (int id = PERF_COUNT_SW_CPU_CLOCK; id <= PERF_COUNT_SW_DUMMY; id++) {
+		self->event.attr.config = id;
+		EXPECT_ERROR(EOPNOTSUPP, probe_branches(&self->event, USER_ANY));
+	}
+}
+
+static void expect_no_stack(struct __test_metadata *_metadata, const struct source *source)
+{
+	struct event event;
+
+	INIT_FROM(&event, source);
+	ASSERT_OK(event_probe(&event, TARGET_SELF));
+	EXPECT_ERROR(EOPNOTSUPP, probe_branches(&event, USER_ANY));
+}
+
+TEST_F(request, breakpoints_have_no_stack)
+{
+	expect_no_stack(_metadata, &source_writes);
+}
+
+TEST_F(request, tracepoints_have_no_stack)
+{
+	expect_no_stack(_metadata, &source_syscalls);
+}
+
+TEST_F(request, uprobes_have_no_stack)
+{
+	expect_no_stack(_metadata, &source_calls);
+}
+
+/* A PMU that opens the event without saying that it has a buffer gives empty stacks. */
+TEST_F(request, pmu_without_a_buffer_has_no_stack)
+{
+	struct hardware hardware;
+
+	REQUIRE(lacks_known_branches());
+	REQUIRE(lacks_hardware_event(PERF_COUNT_HW_CPU_CYCLES));
+	find_hardware(_metadata, &hardware);
+	if (hardware.size)
+		SKIP_CASE("needs a PMU that records no branches: try perflab run --arch arm64");
+	event_init_hardware(&self->event, PERF_COUNT_HW_CPU_CYCLES);
+	EXPECT_ERROR(EOPNOTSUPP, probe_branches(&self->event, USER_ANY));
+}
+
+/* One buffer cannot be a call stack and a history at once. */
+TEST_F(request, call_stack_excludes_other_filters)
+{
+	struct sampling sampling = { .filter = { USER_ANY | BRANCH(CALL_STACK) } };
+	struct hardware hardware;
+
+	require_hardware(_metadata, &hardware);
+	for_each_unit(unit, &hardware) {
+		struct sampling alone = { .filter = { BRANCH(USER) | BRANCH(CALL_STACK) } };
+		struct sampler sampler;
+		int supported;
+
+		supported = sampler_open(&sampler, unit, &alone) != -unit->driver->refusal;
+		sampler_close(&sampler);
+		EXPECT_ERROR(supported ? EINVAL : unit->driver->refusal,
+			     sampler_open(&sampler, unit, &sampling));
+	}
+}
+
+FIXTURE(kernel_branches)
+{
+	struct event event;
+};
+
+FIXTURE_VARIANT(kernel_branches)
+{
+	int paranoid;
+	__u64 capabilities;
+	int error;
+};
+
+FIXTURE_VARIANT_ADD(kernel_branches, paranoid_2) { 2, 0, EACCES };
+FIXTURE_VARIANT_ADD(kernel_branches, paranoid_1) { 1, 0, EOPNOTSUPP };
+FIXTURE_VARIANT_ADD(kernel_branches, cap_perfmon) { 2, CAPABILITY(CAP_PERFMON), EOPNOTSUPP };
+
+FIXTURE_SETUP(kernel_branches)
+{
+	REQUIRE(lacks_sysctl(SYSCTL_PARANOID));
+	ASSERT_OK(sysctl_set(SYSCTL_PARANOID, variant->paranoid));
+	ASSERT_OK(become_user(variant->capabilities));
+	event_init(&self->event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	self->event.attr.exclude_kernel = 1;
+}
+
+FIXTURE_TEARDOWN(kernel_branches)
+{
+}
+
+/*
+ * Kernel and hypervisor branches need the same leave as profiling the kernel,
+ * even for an event that counts only user mode. A request with no level takes
+ * the event's (perf_event_open(2)).
+ */
+TEST_F(kernel_branches, need_privilege)
+{
+	struct event *event = &self->event;
+
+	EXPECT_ERROR(EOPNOTSUPP, probe_branches(event, USER_ANY));
+	EXPECT_ERROR(variant->error, probe_branches(event, USER_ANY | BRANCH(KERNEL)));
+	EXPECT_ERROR(variant->error, probe_branches(event, BRANCH(ANY) | BRANCH(HV)));
+
+	EXPECT_ERROR(variant->error, probe_branches(event, BRANCH(ANY)));
+	event->attr.exclude_hv = 1;
+	EXPECT_ERROR(EOPNOTSUPP, probe_branches(event, BRANCH(ANY)));
+}

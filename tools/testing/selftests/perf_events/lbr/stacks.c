@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * With PERF_SAMPLE_BRANCH_STACK, a sample holds the latest taken branches of the
+ * kinds and privilege levels in branch_sample_type, newest first (perf_event_open(2)).
+ */
+
+FIXTURE(stacks)
+{
+	struct hardware hardware;
+};
+
+FIXTURE_VARIANT(stacks)
+{
+	struct sampling sampling;
+	bool untyped;
+};
+
+#define USER_ONLY(kinds)	.sampling.filter = { BRANCH(USER) | (kinds) }
+#define WITH_SYSCALLS(bits)	.sampling.filter = { bits }, .sampling.mixed = true
+
+FIXTURE_VARIANT_ADD(stacks, any) { USER_ONLY(BRANCH(ANY)) };
+FIXTURE_VARIANT_ADD(stacks, any_call) { USER_ONLY(BRANCH(ANY_CALL)) };
+FIXTURE_VARIANT_ADD(stacks, any_ret) { USER_ONLY(BRANCH(ANY_RETURN)) };
+FIXTURE_VARIANT_ADD(stacks, ind_call) { USER_ONLY(BRANCH(IND_CALL)) };
+FIXTURE_VARIANT_ADD(stacks, ind_jmp) { USER_ONLY(BRANCH(IND_JUMP)) };
+FIXTURE_VARIANT_ADD(stacks, call) { USER_ONLY(BRANCH(CALL)) };
+FIXTURE_VARIANT_ADD(stacks, cond) { USER_ONLY(BRANCH(COND)) };
+FIXTURE_VARIANT_ADD(stacks, call_stack) { USER_ONLY(BRANCH(CALL_STACK)) };
+FIXTURE_VARIANT_ADD(stacks, cond_and_ind_call) { USER_ONLY(BRANCH(COND) | BRANCH(IND_CALL)) };
+FIXTURE_VARIANT_ADD(stacks, any_without_types) { USER_ONLY(BRANCH(ANY)), .untyped = true };
+
+FIXTURE_VARIANT_ADD(stacks, any_in_second_thread) {
+	USER_ONLY(BRANCH(ANY)), .sampling.second_thread = true,
+};
+FIXTURE_VARIANT_ADD(stacks, any_on_whole_cpu) {
+	USER_ONLY(BRANCH(ANY)), .sampling.whole_cpu = true,
+};
+FIXTURE_VARIANT_ADD(stacks, any_call_on_whole_cpu) {
+	USER_ONLY(BRANCH(ANY_CALL)), .sampling.whole_cpu = true,
+};
+
+/* A return from the kernel ends in user mode, but must not show where it came from. */
+FIXTURE_VARIANT_ADD(stacks, any_between_syscalls) { WITH_SYSCALLS(BRANCH(USER) | BRANCH(ANY)) };
+FIXTURE_VARIANT_ADD(stacks, any_ret_between_syscalls) {
+	WITH_SYSCALLS(BRANCH(USER) | BRANCH(ANY_RETURN)),
+};
+
+FIXTURE_VARIANT_ADD(stacks, any_in_kernel) { WITH_SYSCALLS(BRANCH(KERNEL) | BRANCH(ANY)) };
+FIXTURE_VARIANT_ADD(stacks, any_call_in_kernel) {
+	WITH_SYSCALLS(BRANCH(KERNEL) | BRANCH(ANY_CALL)),
+};
+FIXTURE_VARIANT_ADD(stacks, any_in_both) { WITH_SYSCALLS(LEVELS | BRANCH(ANY)) };
+FIXTURE_VARIANT_ADD(stacks, any_call_in_both_on_whole_cpu) {
+	WITH_SYSCALLS(LEVELS | BRANCH(ANY_CALL)), .sampling.whole_cpu = true,
+};
+
+FIXTURE_SETUP(stacks)
+{
+	require_hardware(_metadata, &self->hardware);
+}
+
+FIXTURE_TEARDOWN(stacks)
+{
+}
+
+TEST_F(stacks, match_the_graph)
+{
+	sample_every_unit(_metadata, &self->hardware, &variant->sampling, !variant->untyped);
+}
