@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The checks, in the order in which a table meets them. */
+#ifndef METRIC_CHECK_CHECKS_H
+#define METRIC_CHECK_CHECKS_H
+
+#include "table.h"
+
+/* check-entry.c */
+void check_entry(struct table *table, struct metric *metric);
+void check_mapped(struct table *table);
+
+/* check-text.c: parses the formula, and returns whether it means what it says. */
+bool check_text(struct table *table, struct formula *formula);
+
+/* check-values.c */
+void check_values(struct table *table, struct metric *metric);
+void check_threshold(struct table *table, struct metric *metric);
+
+/* dimension.c and check-unit.c */
+struct dimension check_dimensions(struct table *table, const struct formula *formula);
+void check_unit(struct table *table, struct metric *metric);
+
+/* check-copies.c */
+void check_repeated_terms(struct table *table, const struct formula *formula);
+void check_copies(struct table *table);
+
+/* run.c: all of the above on each table, which @visit may then look at. */
+typedef void (*table_fn)(struct table *table, void *context);
+void check_paths(struct report *report, char *const *paths, int nr_paths, table_fn visit,
+		 void *context);
+
+/* explain.c: returns the number of findings that it showed. */
+int explain_metric(struct table *table, struct metric *metric);
+
+#endif /* METRIC_CHECK_CHECKS_H */
