@@ -27,7 +27,7 @@ endif
 
 refuse_spaces = $(if $(word 2,$(1)),$(error kbuild cannot work in a path with spaces, "$(1)": $(2)))
 
-export INSTALL_PATH
+export INSTALL_PATH BASELINE
 unexport O
 
 all unit: staged
@@ -47,6 +47,11 @@ deps:
 kselftest: all
 	$(Q)scripts/run-here $(BUILD)/suite $(BUILD)/logs
 
+metrics: staged
+	$(Q)flock $(BUILD)/.lock $(MAKE) $(JOBS) -C tools/perf/tests/metric-check \
+		OUTPUT=$(BUILD)/metric-check/host ARCH= CROSS_COMPILE=
+	$(Q)$(BUILD)/metric-check/host/metric-check --tap $${BASELINE:+--baseline "$$BASELINE"} $(KSRC)
+
 install: all
 	$(Q)mkdir -p "$$INSTALL_PATH"
 	$(Q)flock $(BUILD)/.lock cp -r --remove-destination $(BUILD)/suite/. "$$INSTALL_PATH"
@@ -62,12 +67,14 @@ test test-full: staged
 clean:
 	$(call refuse_spaces,$(BUILD),set O to a folder without one)
 	$(Q)rm -rf $(addprefix $(BUILD)/,stage headers obj scratch suite checks kselftest_install)
+	$(Q)rm -rf $(BUILD)/metric-check
 	$(Q)rm -f $(BUILD)/kselftest.tar*
 
 help:
 	@echo 'Targets:'
 	@echo '  all        build the suite (default)'
 	@echo '  kselftest  build it and run it on this kernel'
+	@echo "  metrics    check perf's metrics in KDIR; BASELINE=OLD reports only what is new"
 	@echo '  test       run the checks of the project itself; CHECKS=GLOB picks some'
 	@echo '  test-full  also boot the whole matrix and run the faults (builds a kernel)'
 	@echo '  unit       build the unit tests of lib/'
@@ -84,4 +91,4 @@ help:
 	@echo '  WERROR=1   turn warnings into errors'
 	@echo '  NO_LIBBPF=1 NO_LIBELF=1 NO_LIBTRACEEVENT=1   build without that library'
 
-.PHONY: all unit staged deps kselftest install gen_tar test test-full clean help
+.PHONY: all unit staged deps kselftest metrics install gen_tar test test-full clean help

@@ -22,7 +22,7 @@ MAKEOVERRIDES := $(filter-out O=% BUILD=% INSTALL_PATH=%,$(MAKEOVERRIDES))
 unexport O BUILD INSTALL_PATH
 
 # A run may be using the last result, so files are replaced one by one, by rename.
-all: kselftest-install $(if $(filter 1,$(SUITE_ONLY)),,perflab-install)
+all: kselftest-install $(if $(filter 1,$(SUITE_ONLY)),,perflab-install metric-check-install)
 	$(Q)chmod -R a+rX $(SCRATCH)
 	$(Q)chmod a+x $(SCRATCH)/run_kselftest.sh $(SCRATCH)/kselftest/prefix.pl
 	$(Q)rsync -rpc --delete --exclude=output.log $(SCRATCH)/ $(BUILD)/suite
@@ -40,6 +40,10 @@ perflab-install: stage
 	$(Q)rsync -r --exclude=__pycache__ --exclude=tests scripts/lib/perflab $(SCRATCH)/lib/
 	$(Q)rsync -r scripts/lab/ scripts/packages.txt $(SCRATCH)/share/perflab
 
+metric-check-install: stage
+	+$(Q)$(MAKE) -C tools/perf/tests/metric-check OUTPUT=$(BUILD)/metric-check/target \
+		INSTALL_PATH=$(SCRATCH) install-if-possible
+
 # By content, so that an older KDIR or checkout still causes a rebuild.
 stage:
 	$(Q)rm -rf $(SCRATCH)
@@ -53,4 +57,4 @@ $(HEADERS)/.done: $(KSRC)/Makefile $(wildcard $(KSRC)/include/uapi/linux/*perf_e
 	$(Q)flock $(HEADERS) $(MAKE) -s -C $(KSRC) O=$(HEADERS) headers
 	$(Q)touch $@
 
-.PHONY: all unit kselftest-install perflab-install stage
+.PHONY: all unit kselftest-install perflab-install metric-check-install stage
