@@ -1,0 +1,78 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# However a test program ends, it leaves the machine as it was.
+. scripts/checks/tap.sh
+
+rate=/proc/sys/kernel/perf_event_max_sample_rate
+log=$WORK/untidy.log
+
+# Under the suite's own lock, so that another run's settings are not seen.
+machine_state()
+{
+	flock "$rate" sh -c "cat $rate; find /sys/fs/cgroup -maxdepth 2 -name 'perf-selftests-*'"
+	pgrep -f "^$UNIT/untidy" || true
+}
+
+# Starts a case that waits, in a process group of its own, as $untidy.
+start_untidy()
+{
+	set -m
+	: > "$log"
+	"$UNIT/untidy" -r mess.waits > "$log" 2>&1 &
+	untidy=$!
+	until grep -q 'made a mess' "$log"; do
+		kill -0 "$untidy" || fail "$(cat "$log")"
+		sleep 0.05
+	done
+}
+
+# after_signal SIGNAL [-]: with "-", the whole group gets it, as from a terminal or timeout(1).
+after_signal()
+{
+	local before status=0
+
+	before=$(machine_state)
+	start_untidy
+	kill "-$1" -- "$2$untidy"
+	wait "$untidy" || status=$?
+	[ "$status" = $((128 + $(kill -l "$1"))) ] || fail "exit status $status"
+	# Only SIGKILL lets the program end before the cleaning does.
+	[ "$1" = KILL ] || ! pgrep -f "^$UNIT/untidy" || fail "processes are left"
+	diff <(echo "$before") <(machine_state)
+}
+
+after_timeout()
+{
+	local before
+
+	before=$(machine_state)
+	"$UNIT/untidy" -r mess.times_out -r next_case.starts_clean > "$log" 2>&1 || true
+	grep 'terminated by timeout' "$log"
+	grep '^ok 2 next_case.starts_clean' "$log"
+	diff <(echo "$before") <(machine_state)
+}
+
+second_run_waits()
+{
+	local second
+
+	start_untidy
+	"$UNIT/untidy" -r next_case.starts_clean > "$log.2" 2>&1 &
+	second=$!
+	until grep -q . "$log.2"; do
+		sleep 0.05
+	done
+	kill "$untidy"
+	wait "$second"
+	grep 'waiting for another run' "$log.2"
+}
+
+if [ ! -e "$rate" ]; then
+	skip "supervisor" "needs CONFIG_PERF_EVENTS"
+	exit
+fi
+check "supervisor: cleans up after a harness timeout" after_timeout
+check "supervisor: cleans up after SIGINT" after_signal INT -
+check "supervisor: cleans up after SIGTERM" after_signal TERM ""
+check "supervisor: cleans up after SIGKILL" after_signal KILL -
+check "supervisor: a second run waits for the first" second_run_waits

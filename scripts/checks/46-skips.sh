@@ -1,0 +1,64 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# What is missing turns a case into a skip that names the remedy, and into nothing else.
+# The reference is the full build on this same kernel, so its defects do not matter.
+. scripts/checks/tap.sh
+
+# run_suite SUITE [WRAPPER...]: prints "ok|not_ok|skip CASE [REASON]" for each case.
+run_suite()
+{
+	local program
+
+	for program in "$1"/perf_events/*_test; do
+		{ "${@:2}" "$program" 2>&1 || true; } | sed -nE \
+			-e "s/^ok [0-9]+ (\S+) # SKIP /skip ${program##*/}.\1 /p" \
+			-e "s/^ok [0-9]+ /ok ${program##*/}./p" \
+			-e "s/^not ok [0-9]+ /not_ok ${program##*/}./p"
+	done
+}
+
+# only_skips REMEDY SUITE [WRAPPER...]
+only_skips()
+{
+	run_suite "${@:2}" > "$WORK/reduced"
+	diff <(cut -d' ' -f2 "$WORK/reference") <(cut -d' ' -f2 "$WORK/reduced")
+	grep '^skip' "$WORK/reduced" | grep -vE '^skip \S+ (needs|inconclusive)' &&
+		fail "skips that name no remedy"
+	# A case that ran both times must have had the same result.
+	paste -d' ' <(cut -d' ' -f1 "$WORK/reference") "$WORK/reduced" |
+		grep -E '^(ok not_ok|not_ok ok) ' && fail "cases that changed their result"
+	grep -q "$1" "$WORK/reduced" || fail "no case says: $1"
+}
+
+as_nobody()
+{
+	# The work folder may be closed to others.
+	copy=$(mktemp -d)
+	trap 'rm -rf "$copy"' EXIT
+	cp -r "$SUITE/perf_events" "$copy"
+	chmod -R a+rX "$copy"
+	only_skips "needs root" "$copy" setpriv --reuid 65534 --regid 65534 --clear-groups
+}
+
+# hiding DIRECTORY REMEDY
+hiding()
+{
+	# shellcheck disable=SC2016  # for the inner shell
+	only_skips "$2" "$SUITE" unshare --mount sh -c \
+		'mount -t tracefs none /sys/kernel/tracing; mount -t tmpfs none "$0" && exec "$1"' "$1"
+}
+
+run_suite "$SUITE" > "$WORK/reference"
+if ! grep -q '^ok' "$WORK/reference" || grep -q 'needs root' "$WORK/reference"; then
+	skip "skips" "needs root, on a kernel with perf_events"
+	exit
+fi
+check "skips: as nobody" as_nobody
+check "skips: without the libraries" only_skips "needs a build with libbpf" \
+	"$WORK/bare/perf-selftests/suite"
+
+[ -n "$FULL" ] || exit 0
+check "skips: without clang" only_skips "needs a build with clang" \
+	"$WORK/no-clang/perf-selftests/suite"
+check "skips: without tracing" hiding /sys/kernel/tracing/events "needs tracefs"
+check "skips: without BTF" hiding /sys/kernel/btf "needs CONFIG_DEBUG_INFO_BTF"
