@@ -30,6 +30,18 @@ static void *load_progs(struct __test_metadata *_metadata, struct progs *progs, 
 	return progs->state;
 }
 
+/* Without a source, instructions:u. */
+static void init_counter(struct __test_metadata *_metadata, struct event *event,
+			 const struct source *source)
+{
+	if (source) {
+		INIT_FROM(event, source);
+		return;
+	}
+	REQUIRE(lacks_hardware_event(PERF_COUNT_HW_INSTRUCTIONS));
+	event_init_hardware(event, PERF_COUNT_HW_INSTRUCTIONS);
+}
+
 /* Hardware events that had to share their counters cannot be compared. */
 static __u64 read_unmultiplexed(struct __test_metadata *_metadata, const struct event *event)
 {

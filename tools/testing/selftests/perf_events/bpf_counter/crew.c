@@ -28,17 +28,6 @@ struct crew {
 	pid_t worker;
 };
 
-static void init_counter(struct __test_metadata *_metadata, struct event *event,
-			 const struct source *source)
-{
-	if (source) {
-		INIT_FROM(event, source);
-		return;
-	}
-	REQUIRE(lacks_hardware_event(PERF_COUNT_HW_INSTRUCTIONS));
-	event_init_hardware(event, PERF_COUNT_HW_INSTRUCTIONS);
-}
-
 /* Opens an event on each of the test's CPUs. Returns how many these are. */
 static int open_on_cpus(struct __test_metadata *_metadata, struct event *events,
 			const struct event *model, struct target target)

@@ -324,3 +324,45 @@ TEST_F(reader, instructions_agree_with_read)
 	ASSERT_LT(rounds, read_unmultiplexed(_metadata, &self->event));
 	expect_known_count(_metadata, &self->reader, &self->event, READ_VALUE(&self->event));
 }
+
+/* The older helper on its own, so that it is tested where the newer one does not load. */
+FIXTURE(count_helper)
+{
+	struct progs progs;
+	struct event event;
+};
+
+FIXTURE_VARIANT(count_helper)
+{
+	const struct source *source;
+};
+
+FIXTURE_VARIANT_ADD(count_helper, faults) { &source_faults };
+FIXTURE_VARIANT_ADD(count_helper, instructions) { NULL };
+
+FIXTURE_SETUP(count_helper)
+{
+	init_counter(_metadata, &self->event, variant->source);
+	REQUIRE(lacks_bpf());
+	ASSERT_OK(progs_open(&self->progs, "reader"));
+	ASSERT_OK(progs_keep_only(&self->progs, "read_count"));
+	ASSERT_OK(progs_load(&self->progs));
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(event_map_set(progs_map_fd(&self->progs, "events"), 0, self->event.fd));
+}
+
+FIXTURE_TEARDOWN(count_helper)
+{
+}
+
+TEST_F(count_helper, equals_read)
+{
+	const struct reader_state *state = self->progs.state;
+
+	known_cause_faults(1000);
+	ASSERT_OK(event_disable(&self->event));
+	ASSERT_OK(progs_run(&self->progs, "read_count", -1));
+	ASSERT_LE(1000, state->result);
+	ASSERT_EQ(read_unmultiplexed(_metadata, &self->event), state->result);
+}

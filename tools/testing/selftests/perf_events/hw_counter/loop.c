@@ -12,12 +12,13 @@
 #define FEW_ROUNDS	1
 #define MANY_ROUNDS	10007
 
-enum reading { BY_READ, BY_BPF, BY_USER_ACCESS };
+enum reading { BY_READ, BY_BPF_COUNT, BY_BPF_VALUE, BY_USER_ACCESS };
 
 struct meter {
 	enum reading reading;
 	struct event event;
 	struct progs progs;
+	const char *prog;
 	struct ring ring;
 };
 
@@ -32,7 +33,9 @@ FIXTURE_VARIANT(instructions)
 };
 
 FIXTURE_VARIANT_ADD(instructions, by_read) { BY_READ };
-FIXTURE_VARIANT_ADD(instructions, by_bpf) { BY_BPF };
+/* bpf_perf_event_read() and bpf_perf_event_read_value() */
+FIXTURE_VARIANT_ADD(instructions, by_bpf_count) { BY_BPF_COUNT };
+FIXTURE_VARIANT_ADD(instructions, by_bpf_value) { BY_BPF_VALUE };
 FIXTURE_VARIANT_ADD(instructions, by_user_access) { BY_USER_ACCESS };
 
 FIXTURE_SETUP(instructions)
@@ -51,9 +54,11 @@ FIXTURE_SETUP(instructions)
 	ASSERT_OPEN(&meter->event, TARGET_SELF, NULL);
 	ASSERT_OK(ring_map(&meter->ring, &meter->event, 0));
 
-	if (variant->reading == BY_BPF) {
+	if (variant->reading == BY_BPF_COUNT || variant->reading == BY_BPF_VALUE) {
+		meter->prog = variant->reading == BY_BPF_COUNT ? "read_count" : "read_value";
 		REQUIRE(lacks_bpf());
 		ASSERT_OK(progs_open(&meter->progs, "reader"));
+		ASSERT_OK(progs_keep_only(&meter->progs, meter->prog));
 		ASSERT_OK(progs_load(&meter->progs));
 		ASSERT_OK(event_map_set(progs_map_fd(&meter->progs, "events"), 0, meter->event.fd));
 	}
@@ -74,10 +79,11 @@ static __u64 meter_read(struct __test_metadata *_metadata, struct meter *meter)
 	switch (meter->reading) {
 	case BY_READ:
 		return READ_VALUE(&meter->event);
-	case BY_BPF:
-		ASSERT_OK(progs_run(&meter->progs, "read_value", -1));
+	case BY_BPF_COUNT:
+	case BY_BPF_VALUE:
+		ASSERT_OK(progs_run(&meter->progs, meter->prog, -1));
 		ASSERT_OK(state->result);
-		return state->value.counter;
+		return meter->reading == BY_BPF_COUNT ? state->result : state->value.counter;
 	case BY_USER_ACCESS:
 		ASSERT_OK(user_count_read(meter->ring.page, &count));
 	}

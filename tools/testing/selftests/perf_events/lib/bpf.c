@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,17 +15,24 @@
 
 /* What the kernel returns where the architecture has no trampolines. */
 #define KERNEL_ENOTSUPP	524
+#define LOG_TAIL_LINES	4
 
 /* Each line becomes a TAP comment, lest one be taken for a result. */
 static int print_warning(enum libbpf_print_level level, const char *format, va_list args)
 {
-	char text[4096], *rest = text, *line;
+	char *text, *rest, *line;
+	int lines = 0;
 
-	if (level != LIBBPF_WARN)
+	if (level != LIBBPF_WARN || vasprintf(&text, format, args) < 0)
 		return 0;
-	vsnprintf(text, sizeof(text), format, args);
-	while ((line = strsep(&rest, "\n")) && (*line || rest))
-		fprintf(stderr, "# bpf: %s\n", line);
+	for (rest = text; *rest; rest++)
+		lines += *rest == '\n';
+	/* The verifier gives its reason at the end of a long log. */
+	for (rest = text; (line = strsep(&rest, "\n")); lines--) {
+		if (*line && lines <= LOG_TAIL_LINES)
+			fprintf(stderr, "# bpf: %s\n", line);
+	}
+	free(text);
 	return 0;
 }
 
@@ -107,6 +115,15 @@ int progs_leave_out(struct progs *progs, const char *prog)
 					 false);
 }
 
+int progs_keep_only(struct progs *progs, const char *prog)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, progs->object)
+		bpf_program__set_autoload(program, !strcmp(bpf_program__name(program), prog));
+	return bpf_object__find_program_by_name(progs->object, prog) ? 0 : -ENOENT;
+}
+
 int progs_share_map(struct progs *progs, const char *map, const struct progs *other)
 {
 	return bpf_map__reuse_fd(bpf_object__find_map_by_name(progs->object, map),
@@ -182,42 +199,5 @@ int event_map_reopen(int map_fd)
 
 	return bpf_obj_get_info_by_fd(map_fd, &info, &size) ?: bpf_map_get_fd_by_id(info.id);
 }
-
-#else
-
-const char *lacks_bpf(void)
-{
-	return "needs a build with libbpf";
-}
-
-const char *lacks_bpf_trampolines(void)
-{
-	return lacks_bpf();
-}
-
-/* No case gets past those two, but each must link. */
-static int absent(void)
-{
-	return -ENOPKG;
-}
-
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wattribute-alias"
-#endif
-#define ABSENT(function)	typeof(function) function __attribute__((alias("absent")))
-
-ABSENT(progs_open);
-ABSENT(progs_follow);
-ABSENT(progs_leave_out);
-ABSENT(progs_share_map);
-ABSENT(progs_load);
-ABSENT(progs_fd);
-ABSENT(progs_map_fd);
-ABSENT(progs_attach);
-ABSENT(progs_attach_event);
-ABSENT(progs_run);
-ABSENT(event_map_set);
-ABSENT(event_map_delete);
-ABSENT(event_map_reopen);
 
 #endif /* HAVE_LIBBPF */

@@ -22,7 +22,8 @@ const char *lacks_bpf(void);
 const char *lacks_bpf_trampolines(void);
 
 int progs_open(struct progs *progs, const char *name);
-/* Between open and load: drop a program, aim one at @other's, or use @other's map. */
+/* Between open and load: drop programs, aim one at @other's, or use @other's map. */
+int progs_keep_only(struct progs *progs, const char *prog);
 int progs_leave_out(struct progs *progs, const char *prog);
 int progs_follow(struct progs *progs, const char *prog, const struct progs *other,
 		 const char *other_prog);

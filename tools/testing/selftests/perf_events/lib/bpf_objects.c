@@ -3,23 +3,18 @@
 #include <string.h>
 
 #include "bpf.h"
+#include "embed.h"
 
 #ifdef BPF_OBJ_DIR
 
-#define EMBED(name)							\
-	asm(".pushsection .rodata\n.balign 8\n"				\
-	    #name "_start: .incbin \"" BPF_OBJ_DIR "/" #name ".bpf.o\"\n"	\
-	    #name "_end:\n.popsection");				\
-	extern const char name##_start[] __attribute__((visibility("hidden"))),	\
-		name##_end[] __attribute__((visibility("hidden")))
 #define IMAGE(name)	{ #name, name##_start, name##_end }
 
-EMBED(cgroups);
-EMBED(follower);
-EMBED(leader);
-EMBED(overflow);
-EMBED(reader);
-EMBED(sample_fields);
+EMBED(cgroups, BPF_OBJ_DIR "/cgroups.bpf.o");
+EMBED(follower, BPF_OBJ_DIR "/follower.bpf.o");
+EMBED(leader, BPF_OBJ_DIR "/leader.bpf.o");
+EMBED(overflow, BPF_OBJ_DIR "/overflow.bpf.o");
+EMBED(reader, BPF_OBJ_DIR "/reader.bpf.o");
+EMBED(sample_fields, BPF_OBJ_DIR "/sample_fields.bpf.o");
 
 #endif
 

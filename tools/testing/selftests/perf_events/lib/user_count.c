@@ -46,26 +46,22 @@ const char *user_count_request(struct event *event)
 	       sysctl_set(SYSCTL_USER_ACCESS, 1) ? "needs kernel.perf_user_access=1" : NULL;
 }
 
-#define READ_REGISTER(name) ({				\
-	__u64 __value;					\
-							\
-	asm volatile("mrs %0, " name : "=r"(__value));	\
-	__value;					\
-})
-#define COUNTER(n)	counter == (n) ? READ_REGISTER("pmevcntr" #n "_el0") :
-#define TEN_COUNTERS(t)								\
-	COUNTER(t##0) COUNTER(t##1) COUNTER(t##2) COUNTER(t##3) COUNTER(t##4)	\
-	COUNTER(t##5) COUNTER(t##6) COUNTER(t##7) COUNTER(t##8) COUNTER(t##9)
-
-/* Each counter is a register of its own, and so an instruction of its own. */
+/* Each counter is a register of its own, and so needs an instruction of its own. */
 static __u64 read_counter(__u32 counter)
 {
+	__u64 value = 0;
+
 	asm volatile("isb");
 	if (counter == CYCLE_COUNTER)
-		return READ_REGISTER("pmccntr_el0");
-	if (counter == INSTRUCTION_COUNTER)
-		return READ_REGISTER("s3_3_c9_c4_0");
-	return TEN_COUNTERS() TEN_COUNTERS(1) TEN_COUNTERS(2) COUNTER(30) 0;
+		asm volatile("mrs %0, pmccntr_el0" : "=r"(value));
+	else if (counter == INSTRUCTION_COUNTER)
+		asm volatile("mrs %0, s3_3_c9_c4_0" : "=r"(value));
+	else
+		asm volatile(".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,"
+			     "16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
+			     "cmp %w1, \\n; b.ne 1f; mrs %0, pmevcntr\\n\\()_el0; 1:\n"
+			     ".endr" : "+&r"(value) : "r"(counter) : "cc");
+	return value;
 }
 
 #else

@@ -32,8 +32,10 @@ FIXTURE_SETUP(limit)
 	const struct design design = { variant->sampler };
 
 	rig_init(_metadata, &self->rig, &design);
-	if (variant->sampler == RUNTIME)
+	if (variant->sampler == RUNTIME) {
 		self->rig.sampler->attr.sample_period = 1;
+		self->rig.sampler->attr.sample_type = PERF_SAMPLE_RAW;
+	}
 	rig_open(_metadata, &self->rig);
 	ASSERT_OK(sysctl_set(SYSCTL_SAMPLE_RATE,
 			     variant->per_tick * ticks_per_second() + variant->plus));
@@ -43,23 +45,37 @@ FIXTURE_TEARDOWN(limit)
 {
 }
 
-static bool try_burst(struct __test_metadata *_metadata, struct rig *rig)
+/* Opens new events, lest the last try matter, and returns the samples allowed in a tick. */
+static long start_afresh(struct __test_metadata *_metadata, struct rig *rig)
 {
 	struct group used = rig->group;
-	long rate, limit, switches;
-	bool disturbed;
+	long rate;
 
-	/* New events, lest the last try matter. Closing a tracepoint's last one is slow. */
+	/* In this order, as closing a tracepoint's last event is slow. */
 	ring_unmap(&rig->ring);
 	open_group_and_ring(_metadata, rig);
 	group_close(&used);
 	memset(rig->seen, 0, sizeof(rig->seen));
 
 	ASSERT_OK(sysctl_get(SYSCTL_SAMPLE_RATE, &rate));
-	limit = (rate + ticks_per_second() - 1) / ticks_per_second();
+	return (rate + ticks_per_second() - 1) / ticks_per_second();
+}
+
+static void expect_one_burst(struct __test_metadata *_metadata, struct rig *rig, long limit)
+{
+	ASSERT_EQ(limit, rig->seen[PERF_RECORD_SAMPLE])
+		TH_LOG("samples in one tick at HZ %ld: %s",
+		       ticks_per_second(), event_describe(rig->sampler));
+	ASSERT_EQ(1, rig->seen[PERF_RECORD_THROTTLE]);
+}
+
+static bool try_interrupts(struct __test_metadata *_metadata, struct rig *rig)
+{
+	long switches, limit = start_afresh(_metadata, rig);
+	bool disturbed;
+
 	ASSERT_OK(tick_wait());
 	switches = switch_count();
-
 	ASSERT_OK(event_enable(rig->leader));
 	do {
 		work_a_little();
@@ -68,20 +84,40 @@ static bool try_burst(struct __test_metadata *_metadata, struct rig *rig)
 	} while (!disturbed && !rig->seen[PERF_RECORD_THROTTLE] &&
 		 rig->seen[PERF_RECORD_SAMPLE] <= limit);
 	ASSERT_OK(event_disable(rig->leader));
-	if (disturbed)
-		return false;
 
-	ASSERT_EQ(limit, rig->seen[PERF_RECORD_SAMPLE])
-		TH_LOG("samples in one tick at rate %ld and HZ %ld: %s",
-		       rate, ticks_per_second(), event_describe(rig->sampler));
-	ASSERT_EQ(1, rig->seen[PERF_RECORD_THROTTLE]);
-	return true;
+	if (!disturbed)
+		expect_one_burst(_metadata, rig, limit);
+	return !disturbed;
+}
+
+/* No tick can come within a hit, so it is enough that the first one was long. */
+static bool try_one_hit(struct __test_metadata *_metadata, struct rig *rig)
+{
+	long limit = start_afresh(_metadata, rig);
+	struct tracepoint tracepoint;
+	__u64 first_hit = 0;
+
+	ASSERT_OK(tracepoint_find(&tracepoint, RUNTIME_TRACEPOINT));
+	ASSERT_OK(event_enable(rig->leader));
+	WORK_UNTIL(rig, ring_head(&rig->ring));
+	ASSERT_OK(event_disable(rig->leader));
+
+	while (!rig->seen[PERF_RECORD_UNTHROTTLE] && rig->seen[PERF_RECORD_SAMPLE] <= limit &&
+	       rig_next(_metadata, rig)) {
+		if (!first_hit && rig->record.header.type == PERF_RECORD_SAMPLE)
+			ASSERT_OK(tracepoint_field(&tracepoint, &rig->record.sample, "runtime",
+						   &first_hit));
+	}
+	if (first_hit > limit)
+		expect_one_burst(_metadata, rig, limit);
+	return first_hit > limit;
 }
 
 /* Neither fewer nor more ("perf/core: Fix broken throttling when max_samples_per_tick=1"). */
 TEST_F(limit, samples_in_one_tick)
 {
-	repeat_tries(_metadata, &self->rig, try_burst);
+	repeat_tries(_metadata, &self->rig,
+		     variant->sampler == RUNTIME ? try_one_hit : try_interrupts);
 }
 
 /* The count starts anew at each tick. Timers fire in order, so this holds however late. */

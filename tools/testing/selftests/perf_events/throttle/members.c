@@ -40,7 +40,8 @@ FIXTURE_VARIANT_ADD(throttled, sampling_siblings) { {
 } };
 
 FIXTURE_VARIANT_ADD(throttled, sampler_is_sibling) { {
-	.sampler = CPU_CLOCK, .source = &source_faults, .counters = 2, .sampler_follows = true,
+	.sampler = CPU_CLOCK, .source = &source_syscalls, .counters = 2, .sampler_follows = true,
+	.whole_cpu = true,
 } };
 
 FIXTURE_VARIANT_ADD(throttled, cycles_faults) { {
