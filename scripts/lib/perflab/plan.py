@@ -35,10 +35,11 @@ class Cases:
 @dataclass(frozen=True)
 class Command:
     argv: Sequence[str]
+    name: str = "command"
 
     def instructions(self) -> Iterator[Instruction]:
         yield from (("arg", arg) for arg in self.argv)
-        yield "command", "command"
+        yield "command", self.name
 
     def after(self, finished: Sequence[str]) -> list[Step]:
         return []

@@ -139,7 +139,8 @@ def main(args: Namespace) -> int:
     qemu.check(target, args.accel)
 
     root = suite.bare_root(target)
-    steps: list[plan.Step] = [plan.Command(argv) for argv in args.command]
+    steps: list[plan.Step] = [plan.Command(argv, f"command{number if number > 1 else ''}")
+                              for number, argv in enumerate(args.command, 1)]
     if args.case or not steps:
         globs = args.case or ["*"]
         steps.insert(0, plan.Cases(suite.add(root, target, globs, args.suite), globs))
