@@ -20,7 +20,7 @@ MAX_DIAGNOSTICS = 200
 _KERNEL = "kernel: "
 _HEADING = re.compile(r"# selftests: (\S+): (\S+)$")
 _PLAN = re.compile(r"1\.\.(\d{1,9})(?: +# *SKIP *(.*))?$")
-_RESULT = re.compile(r"(ok|not ok) \d+ (?:- )?(.*?)(?: # ?(\S+) ?(.*))?$")
+_RESULT = re.compile(r"(ok|not ok) \d{1,9} (?:- )?(.*?)(?: # ?(\S+) ?(.*))?$")
 _RUN = re.compile(r"#  RUN +(\S+) \.\.\.")
 _CHATTER = re.compile(r"# +(OK|FAIL)  \S+$|# \w+: Test (failed|terminated by assertion)$")
 _COMPLAINT = re.compile(
@@ -78,6 +78,10 @@ class _Binary:
     results: list[Result] = field(default_factory=list)
 
 
+def _number(result: re.Match[str]) -> int:
+    return int(result.string[result.end(1):].split()[0])
+
+
 class Parser:
     """Takes a log line by line, so that the lab can also follow a running guest."""
 
@@ -91,6 +95,7 @@ class Parser:
         self._binary: _Binary | None = None
         self._binaries_due = 0
         self._plan = 0
+        self._last_number = 0
 
     def feed(self, raw: str) -> None:
         lines = list(self._console.flush()) if raw.startswith(MARK) else []
@@ -162,7 +167,7 @@ class Parser:
             self._abandon("its result line is missing")
             self._start(binary, run[1])
         elif result and (not running or running.name.endswith(result[2])
-                         or text.split()[1 + text.startswith("not")] == str(len(binary.results))):
+                         or _number(result) == len(binary.results)):
             self._conclude(running or self._start(binary, result[2]), result)
         elif plan and not running:
             binary.planned, binary.whole.reason = int(plan[1]), plan[2] or ""
@@ -204,6 +209,11 @@ class Parser:
     def _binary_result(self, result: re.Match[str]) -> None:
         binary = self._binary
         self._binaries_due -= 1
+        # Some versions of `make run_tests` print no plan, so only the numbers show a lost start.
+        number, previous = _number(result), self._last_number
+        self._last_number = number
+        if number > previous + 1:
+            self.log.problems.append(f"the programs before '{result[2]}' are missing from the log")
         if not binary:
             self.log.problems.append(f"the output of '{result[2]}' is missing")
             return
@@ -223,7 +233,7 @@ class Parser:
         elif not binary.results and (binary.planned is None or result[3] == "SKIP"):
             self._conclude(binary.whole, result)
         self._end_binary(reported=True)
-        if not self._from_lab and self._binaries_due == 0:
+        if not self._from_lab and self._binaries_due <= 0:
             self.latest = None
 
     def _end_binary(self, reported: bool = False) -> None:
@@ -245,9 +255,6 @@ class Parser:
         if missing > 0:
             self.log.problems.append(f"the log is cut short: {missing} of the planned programs "
                                      "did not report")
-        elif missing < 0 and not self._from_lab:
-            self.log.problems.append("more programs reported than were planned: "
-                                     "the log's start may be lost")
         self._binaries_due = self._plan = 0
 
     def _blame(self, reason: str) -> bool:

@@ -28,6 +28,9 @@ class Reading(unittest.TestCase):
         self.assertEqual((statuses(log), log.problems),
                          ([("f.one", "pass"), ("f.two", "fail")], []))
 
+    def test_run_tests_without_a_plan(self):
+        self.assert_reads_as_clean(LOG.removeprefix("TAP version 13\n1..2\n"))
+
     def test_wrappings(self):
         def lava(line):
             return "- " + json.dumps({"dt": "2025-01-01T00:00:00", "lvl": "target", "msg": line})
