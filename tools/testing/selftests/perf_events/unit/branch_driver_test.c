@@ -69,7 +69,7 @@ static void create(struct __test_metadata *_metadata, char *path)
 		*slash = '/';
 	}
 	file = fopen(path, "w");
-	ASSERT_NE(NULL, file);
+	ASSERT_TRUE(!!file);
 	fprintf(file, "%s\n", contents);
 	fclose(file);
 }
@@ -80,7 +80,7 @@ FIXTURE_SETUP(branch_units)
 
 	snprintf(self->root, sizeof(self->root), "/tmp/branch_units.XXXXXX");
 	pmu_sysfs = mkdtemp(self->root);
-	ASSERT_NE(NULL, pmu_sysfs);
+	ASSERT_TRUE(!!pmu_sysfs);
 	ASSERT_EQ(0, chdir(self->root));
 	for (char *file = strtok(files, " "); file; file = strtok(NULL, " "))
 		create(_metadata, file);

@@ -157,7 +157,7 @@ TEST_F(branch_verdict, is_as_expected)
 		snprintf(where, sizeof(where), "stack %d, entry %d (",
 			 self->changed, variant->entry);
 	EXPECT_EQ(0, strncmp(fault.message, where, strlen(where)));
-	EXPECT_NE(NULL, strstr(fault.message, variant->says));
+	EXPECT_TRUE(!!strstr(fault.message, variant->says));
 }
 
 TEST_HARNESS_MAIN
