@@ -4,16 +4,13 @@
 # The reference is the full build on this same kernel, so its defects do not matter.
 . scripts/checks/tap.sh
 
-# run_suite SUITE [WRAPPER...]: prints "ok|not_ok|skip CASE [REASON]" for each case.
+# run_suite SUITE [WRAPPER...]
 run_suite()
 {
 	local program
 
 	for program in "$1"/perf_events/*_test; do
-		{ "${@:2}" "$program" 2>&1 || true; } | sed -nE \
-			-e "s/^ok [0-9]+ (\S+) # SKIP /skip ${program##*/}.\1 /p" \
-			-e "s/^ok [0-9]+ /ok ${program##*/}./p" \
-			-e "s/^not ok [0-9]+ /not_ok ${program##*/}./p"
+		scripts/case-results "$program" "${@:2}"
 	done
 }
 

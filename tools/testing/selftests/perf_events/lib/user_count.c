@@ -57,8 +57,7 @@ static __u64 read_counter(__u32 counter)
 	else if (counter == INSTRUCTION_COUNTER)
 		asm volatile("mrs %0, s3_3_c9_c4_0" : "=r"(value));
 	else
-		asm volatile(".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,"
-			     "16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
+		asm volatile(".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
 			     "cmp %w1, \\n; b.ne 1f; mrs %0, pmevcntr\\n\\()_el0; 1:\n"
 			     ".endr" : "+&r"(value) : "r"(counter) : "cc");
 	return value;
