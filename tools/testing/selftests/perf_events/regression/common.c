@@ -5,7 +5,7 @@
 #define MAX_TRIES	1000
 #define NSEC_PER_MSEC	1000000
 /* Only a defective kernel makes a case wait this long. */
-#define PATIENCE_SEC	10
+#define PATIENCE_SEC	5
 
 /* Repeats the statement that follows until @condition holds. */
 #define REPEAT_UNTIL(condition)								\

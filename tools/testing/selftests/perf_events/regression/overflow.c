@@ -96,13 +96,16 @@ TEST_F(clock_refresh, stops_at_the_limit)
 	}
 }
 
-/* The period in the sample of one more fault, or 0. Faults come at 1 kHz at most. */
-static __u64 period_of_next_fault(struct ring *ring)
+/* The period that the sample of one more fault reports. Faults come at 1 kHz at most. */
+static __u64 next_period(struct __test_metadata *_metadata, const struct event *event,
+			 struct ring *ring, long frequency)
 {
 	struct record record;
 	__u64 period = 0;
 
 	spin_for(NSEC_PER_MSEC);
+	/* This also ends the current period, which a stray fault may have made very long. */
+	ASSERT_OK(event_set_period(event, frequency));
 	source_faults.cause(1);
 	while (ring_next(ring, &record) > 0)
 		period = record.sample.period;
@@ -127,14 +130,15 @@ TEST(period_returns_to_one)
 	event.attr.freq = 1;
 	event.attr.sample_freq = below_fault_rate;
 	event.attr.sample_type = PERF_SAMPLE_PERIOD;
-	ASSERT_OK(prefault());
+	event.attr.disabled = 1;
 	ASSERT_OPEN(&event, TARGET_SELF, NULL);
 	ASSERT_OK(ring_map(&ring, &event, 1));
+	ASSERT_OK(prefault());
+	ASSERT_OK(event_enable(&event));
 
-	REPEAT_UNTIL(period_of_next_fault(&ring) > 1)
+	REPEAT_UNTIL(next_period(_metadata, &event, &ring, below_fault_rate) > 1)
 		continue;
-	ASSERT_OK(event_set_period(&event, above_fault_rate));
-	REPEAT_UNTIL(period_of_next_fault(&ring) == 1)
+	REPEAT_UNTIL(next_period(_metadata, &event, &ring, above_fault_rate) == 1)
 		continue;
 }
 
