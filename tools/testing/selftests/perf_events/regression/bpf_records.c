@@ -43,7 +43,7 @@ static const char *lacks_bpf_compiler(void)
 {
 	long enabled;
 
-	if (syscall(SYS_bpf, -1, NULL, 0) && errno != EINVAL)
+	if (access("/proc/sys/kernel/unprivileged_bpf_disabled", F_OK))
 		return "needs CONFIG_BPF_SYSCALL";
 	if (sysctl_get("net/core/bpf_jit_enable", &enabled) || !enabled)
 		return "needs CONFIG_BPF_JIT and net.core.bpf_jit_enable=1";
