@@ -1,0 +1,88 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The candidate fixes. A patch's "Selftest:" lines name the cases that it must turn green.
+. scripts/checks/tap.sh
+
+patches=("$PWD"/scripts/lab/fixes/*.patch)
+# A repository of only the files that the patches touch, and a whole tree that links to them.
+patched=$WORK/fixes/patched
+tree=$WORK/fixes/linux
+
+in_patched()
+{
+	git -C "$patched" -c user.name=check -c user.email=check@localhost \
+		-c commit.gpgsign=false "$@"
+}
+
+touched_files()
+{
+	sed -n 's|^--- a/||p' "$@" | sort -u
+}
+
+selftests()
+{
+	sed -n 's/^Selftest: //p' "$@"
+}
+
+# apply PATCH...
+apply()
+{
+	local source
+
+	source=$(scripts/perflab source 7.3)
+	rm -rf "$patched"
+	git init --quiet "$patched"
+	touched_files "$@" | (cd "$source" && xargs cp --parents --target-directory "$patched")
+	in_patched add .
+	in_patched commit --quiet --message unpatched
+	in_patched am "$@"
+}
+
+names_cases()
+{
+	local globs glob binary
+
+	globs=$(selftests "$1")
+	[ -n "$globs" ] || fail "it has no Selftest line"
+	while read -r glob; do
+		binary=${glob%%.*}
+		"$SUITE/perf_events/$binary" --list | sed "s/^/$binary./" |
+			grep -x "${glob//\*/.*}" || fail "no case matches $glob"
+	done <<< "$globs"
+}
+
+link_tree()
+{
+	rm -rf "$tree"
+	cp --recursive --symbolic-link "$(realpath "$(scripts/perflab source 7.3)")" "$tree"
+	touched_files "${patches[@]}" |
+		(cd "$patched" && xargs cp --parents --remove-destination --target-directory "$tree")
+}
+
+turns_green()
+{
+	local glob arguments=()
+
+	while read -r glob; do
+		arguments+=(--case "$glob" --require "$glob")
+	done < <(selftests "$1")
+	scripts/perflab run --arch x86_64 --kernel "$tree" --strict "${arguments[@]}"
+}
+
+for patch in "${patches[@]}"; do
+	check "fixes: ${patch##*/} applies alone" apply "$patch"
+	check "fixes: ${patch##*/} names its cases" names_cases "$patch"
+done
+check "fixes: all apply together" apply "${patches[@]}"
+[ -n "$FULL" ] || exit 0
+
+check "fixes: a tree has them all" link_tree
+for patch in "${patches[@]}"; do
+	name="fixes: ${patch##*/} turns its cases green"
+	if touched_files "$patch" | grep -q ^arch/powerpc/; then
+		skip "$name" "needs a ppc64le kernel build"
+	else
+		check "$name" turns_green "$patch"
+	fi
+done
+check "fixes: no other case turns red" scripts/perflab run --arch x86_64 --kernel "$tree"
