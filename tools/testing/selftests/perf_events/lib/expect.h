@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Assertions about counts and rings. Unlike the harness's own, each is one
+ * statement, and compares as __u64.
+ */
+#ifndef SUITE_EXPECT_H
+#define SUITE_EXPECT_H
+
+/* Once a short case is inlined, gcc mistrusts the harness's own use of setjmp(). */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wclobbered"
+#endif
+
+#include <stdarg.h>
+
+#include "harness.h"
+#include "ring.h"
+#include "source.h"
+#include "task.h"
+
+/* Where a check stands, and whether its failure ends the case. */
+#define EXPECTED_HERE	_metadata, __FILE__, __LINE__, false
+#define ASSERTED_HERE	_metadata, __FILE__, __LINE__, true
+#define HERE_PARAMETERS \
+	struct __test_metadata *_metadata, const char *file, int line, bool fatal
+#define PASS_HERE	_metadata, file, line, fatal
+
+/* Inlined into hundreds of checks, these would make the suite slow to build. */
+#define CHECKER		static __attribute__((noinline, unused))
+
+CHECKER __attribute__((format(printf, 5, 6))) void fail_at(HERE_PARAMETERS, const char *format, ...)
+{
+	va_list args;
+
+	fprintf(TH_LOG_STREAM, "# %s:%d:%s:", file, line, _metadata->name);
+	va_start(args, format);
+	vfprintf(TH_LOG_STREAM, format, args);
+	va_end(args);
+	fputc('\n', TH_LOG_STREAM);
+	_metadata->exit_code = KSFT_FAIL;
+	if (fatal)
+		_exit(KSFT_FAIL);
+}
+
+CHECKER void check_same(HERE_PARAMETERS, const char *what, __u64 expected, __u64 seen)
+{
+	if (seen != expected)
+		fail_at(PASS_HERE, "%s: expected %lld (%#llx), got %lld (%#llx)",
+			what, expected, expected, seen, seen);
+}
+
+#define EXPECT_SAME(expected, seen)	check_same(EXPECTED_HERE, #seen, expected, seen)
+#define ASSERT_SAME(expected, seen)	check_same(ASSERTED_HERE, #seen, expected, seen)
+
+CHECKER void check_between(HERE_PARAMETERS, const char *what, __u64 low, __u64 seen, __u64 high)
+{
+	if (seen < low || seen > high)
+		fail_at(PASS_HERE, "%s: expected %llu to %llu, got %llu", what, low, high, seen);
+}
+
+/* Evaluates in order, so @high can be a clock that is read after @seen. */
+#define EXPECT_BETWEEN(low, seen, high) do {					\
+	__u64 __low = (low), __actual = (seen);					\
+										\
+	check_between(EXPECTED_HERE, #seen, __low, __actual, high);		\
+} while (0)
+
+CHECKER struct counts checked_read(HERE_PARAMETERS, const struct event *event)
+{
+	struct counts counts;
+	int err = event_read(event, &counts);
+
+	if (err)
+		fail_at(PASS_HERE, "read: %s: %s", errname(err), event_describe(event));
+	return counts;
+}
+
+#define READ_COUNTS(event)		checked_read(ASSERTED_HERE, event)
+
+CHECKER void check_count(HERE_PARAMETERS, __u64 expected, const struct event *event)
+{
+	__u64 count = checked_read(_metadata, file, line, true, event).value[0];
+
+	if (count != expected)
+		fail_at(PASS_HERE, "expected a count of %llu, got %llu: %s",
+			expected, count, event_describe(event));
+}
+
+#define EXPECT_COUNT(expected, event)	check_count(EXPECTED_HERE, expected, event)
+
+/* Opens @event with a ring of at least @size bytes. */
+#define ASSERT_OPEN_RING(event, target, ring, size) do {			\
+	ASSERT_OPEN(event, target, NULL);					\
+	ASSERT_OK(ring_map(ring, event, size));					\
+} while (0)
+
+/* Enables @event once nothing but known work can fault. */
+#define ASSERT_START(event)	ASSERT_OK(prefault() ?: event_enable(event))
+
+CHECKER struct record checked_next(HERE_PARAMETERS, struct ring *ring, __u32 type)
+{
+	struct record record;
+	int got = ring_next(ring, &record);
+
+	if (got != 1)
+		fail_at(PASS_HERE, "expected a record of type %u, got %s",
+			type, got ? errname(got) : "none");
+	check_same(PASS_HERE, "the record's type", type, record.header.type);
+	return record;
+}
+
+/* Consumes a record, which must be there and be of @type. */
+#define NEXT_RECORD(ring, type)		checked_next(ASSERTED_HERE, ring, type)
+#define NEXT_SAMPLE(ring)		(NEXT_RECORD(ring, PERF_RECORD_SAMPLE).sample)
+
+CHECKER void check_empty(HERE_PARAMETERS, struct ring *ring)
+{
+	struct record record = {};
+
+	if (ring_next(ring, &record))
+		fail_at(PASS_HERE, "a record of type %u is left", record.header.type);
+}
+
+#define EXPECT_EMPTY(ring)		check_empty(EXPECTED_HERE, ring)
+
+/* Consumes everything, which must include @expected samples. */
+#define EXPECT_SAMPLES(expected, ring)						\
+	EXPECT_SAME(expected, ring_drain(ring, PERF_RECORD_SAMPLE))
+
+/* A software event that needs no privilege. */
+static inline void event_init_software(struct event *event, enum perf_sw_ids id)
+{
+	event_init(event, PERF_TYPE_SOFTWARE, id);
+	event->attr.exclude_kernel = 1;
+}
+
+/* Makes @event a sampler that starts disabled. */
+static inline void event_sample(struct event *event, __u64 period, __u64 sample_type)
+{
+	event->attr.disabled = 1;
+	event->attr.sample_period = period;
+	event->attr.sample_type = sample_type;
+}
+
+/*
+ * The first event of a kind patches the kernel, and closing the last one waits
+ * for RCU. A disabled one that outlasts the cases spares them both.
+ */
+static inline void keep_warm(const struct source *const *sources)
+{
+	struct event event;
+
+	for (; *sources; sources++) {
+		if ((*sources)->lacks() || (*sources)->init(&event))
+			continue;
+		event.attr.disabled = 1;
+		event_open(&event, TARGET_SELF, NULL);
+	}
+}
+
+/* As SUITE_MAIN, given the sources that most of the cases use. */
+#define SUITE_MAIN_WARM(...)							\
+	int main(int argc, char **argv)						\
+	{									\
+		if (argc != 2 || strcmp(argv[1], "--list"))			\
+			keep_warm((const struct source *[]){ __VA_ARGS__, NULL });\
+		exit(suite_main(argc, argv));					\
+	}
+
+#endif /* SUITE_EXPECT_H */
