@@ -1,0 +1,397 @@
+// SPDX-License-Identifier: GPL-2.0
+/* PERF_TYPE_BREAKPOINT: what a breakpoint matches, its slots, and changing it. */
+#include <linux/hw_breakpoint.h>
+#include <sys/param.h>
+
+#include "known_work.h"
+#include "lib/expect.h"
+#include "lib/source_code.h"
+#include "lib/worker.h"
+
+/* No CPU has more. */
+#define MAX_SLOTS	16
+
+static void watch_word(struct event *event, int word)
+{
+	event->attr.bp_addr = (unsigned long)&known_words[word];
+}
+
+static void read_word(int times, int word)
+{
+	while (times--)
+		__atomic_load_n(&known_words[word], __ATOMIC_SEQ_CST);
+}
+
+/* Only x86 traps on exactly the watched bytes. Others may report a near miss. */
+static const char *lacks_exact_bytes(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	return NULL;
+#else
+	return "needs a CPU whose watchpoints are exact to the byte";
+#endif
+}
+
+FIXTURE(length)
+{
+	struct event event;
+};
+
+FIXTURE_VARIANT(length)
+{
+	int bytes;
+};
+
+FIXTURE_VARIANT_ADD(length, one) { HW_BREAKPOINT_LEN_1 };
+FIXTURE_VARIANT_ADD(length, two) { HW_BREAKPOINT_LEN_2 };
+FIXTURE_VARIANT_ADD(length, four) { HW_BREAKPOINT_LEN_4 };
+FIXTURE_VARIANT_ADD(length, word) { sizeof(long) };
+
+FIXTURE_SETUP(length)
+{
+	REQUIRE(lacks_exact_bytes());
+	INIT_FROM(&self->event, &source_writes);
+	watch_word(&self->event, 1);
+	self->event.attr.bp_len = variant->bytes;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+}
+
+FIXTURE_TEARDOWN(length)
+{
+}
+
+/* It covers bp_len bytes from bp_addr, and neither neighbour. */
+TEST_F(length, covers_its_bytes)
+{
+	char *start = (char *)&known_words[1];
+
+	for (int i = -1; i <= variant->bytes; i++) {
+		__atomic_store_n(start + i, 1, __ATOMIC_RELAXED);
+		EXPECT_COUNT(MIN(i + 1, variant->bytes), &self->event);
+	}
+}
+
+FIXTURE(watch)
+{
+	/* On writes to word 0. Not yet open. */
+	struct event event;
+};
+
+FIXTURE_SETUP(watch)
+{
+	INIT_FROM(&self->event, &source_writes);
+}
+
+FIXTURE_TEARDOWN(watch)
+{
+}
+
+/* HW_BREAKPOINT_W ignores reads, and HW_BREAKPOINT_RW does not. */
+TEST_F(watch, access_types)
+{
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	known_cause_writes(1, 0);
+	read_word(2, 0);
+	EXPECT_COUNT(1, &self->event);
+	event_close(&self->event);
+
+	self->event.attr.bp_type = HW_BREAKPOINT_RW;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	known_cause_writes(1, 0);
+	read_word(2, 0);
+	EXPECT_COUNT(1 + 2, &self->event);
+}
+
+/* exclude_kernel drops a system call's store, and exclude_user the task's own. */
+TEST_F(watch, modes)
+{
+	int pipes[2];
+
+	ASSERT_SAME(0, pipe(pipes));
+	ASSERT_SAME(1, write(pipes[1], "", 1));
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_SAME(1, read(pipes[0], known_words, 1));
+	EXPECT_COUNT(0, &self->event);
+	event_close(&self->event);
+
+	REQUIRE(lacks_root());
+	self->event.attr.exclude_kernel = 0;
+	self->event.attr.exclude_user = 1;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	known_cause_writes(1, 0);
+	EXPECT_COUNT(0, &self->event);
+}
+
+/* A child has the breakpoint at the same address of its own memory. */
+TEST_F(watch, is_inherited)
+{
+	struct worker child;
+
+	self->event.attr.inherit = 1;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(worker_fork(&child) ?: worker_cause(&child, &source_writes, 1));
+	source_writes.cause(2);
+	ASSERT_OK(worker_exit(&child));
+	EXPECT_COUNT(1 + 2, &self->event);
+}
+
+/* Opens as many as there are slots, on the words in turn. Returns how many. */
+static int fill_slots(struct __test_metadata *_metadata, const struct event *model,
+		      struct event *events)
+{
+	int slots = 0, err;
+
+	do {
+		ASSERT_GE(MAX_SLOTS, slots);
+		events[slots] = *model;
+		watch_word(&events[slots], slots % KNOWN_WORDS);
+		err = event_open(&events[slots], TARGET_SELF, NULL);
+	} while (!err && ++slots);
+	EXPECT_ERROR(ENOSPC, err);
+	return slots;
+}
+
+/* Every breakpoint that opens has a register, so all count at once. */
+TEST_F(watch, all_slots_count)
+{
+	struct event events[MAX_SLOTS + 1];
+	int slots = fill_slots(_metadata, &self->event, events);
+	struct counts counts;
+
+#ifdef __x86_64__
+	EXPECT_SAME(4, slots);
+#endif
+	for (int word = 0; word < KNOWN_WORDS; word++)
+		known_cause_writes(1 + word, word);
+	for (int i = 0; i < slots; i++) {
+		counts = READ_COUNTS(&events[i]);
+		EXPECT_SAME(1 + i % KNOWN_WORDS, counts.value[0]);
+		EXPECT_SAME(counts.enabled, counts.running);
+	}
+}
+
+/* What makes no sense is EINVAL, and does not use up a slot. */
+TEST_F(watch, bad_attributes)
+{
+	struct event bad[4] = { self->event, self->event, self->event, self->event };
+	struct event events[MAX_SLOTS + 1];
+	int slots = fill_slots(_metadata, &self->event, events);
+
+	event_close(&events[slots - 1]);
+	bad[0].attr.bp_type = HW_BREAKPOINT_EMPTY;
+	bad[1].attr.bp_type = HW_BREAKPOINT_INVALID;
+	bad[2].attr.bp_len = 0;
+	/* An address of the kernel's, which exclude_kernel contradicts. */
+	bad[3].attr.bp_addr = -(1UL << 20);
+	for (int i = 0; i < ARRAY_SIZE(bad); i++) {
+		EXPECT_EQ(-EINVAL, event_probe(&bad[i], TARGET_SELF))
+			TH_LOG("%s", event_describe(&bad[i]));
+	}
+	EXPECT_ERROR(0, event_probe(&self->event, TARGET_SELF));
+}
+
+#define STEPS		600
+#define TASKS		2
+/* As an index of tasks or of CPUs: -1 in perf_event_open(). */
+#define ANY		2
+
+/* Breakpoints by task and by CPU. */
+struct census {
+	int open[TASKS + 1][2 + 1];
+};
+
+/* A CPU needs room for its own breakpoints and those of any one task that may run there. */
+static bool fits(const struct census *census, int slots)
+{
+	for (int cpu = 0; cpu < 2; cpu++) {
+		for (int task = 0; task < TASKS; task++) {
+			if (census->open[ANY][cpu] + census->open[task][cpu] +
+			    census->open[task][ANY] > slots)
+				return false;
+		}
+	}
+	return true;
+}
+
+FIXTURE(slots)
+{
+	struct event event;
+};
+
+FIXTURE_VARIANT(slots)
+{
+	/* Which targets take part, beside tasks that may run anywhere. */
+	bool bound_tasks, whole_cpus;
+};
+
+FIXTURE_VARIANT_ADD(slots, free_tasks) {};
+FIXTURE_VARIANT_ADD(slots, bound_tasks) { .bound_tasks = true };
+FIXTURE_VARIANT_ADD(slots, whole_cpus) { .whole_cpus = true };
+FIXTURE_VARIANT_ADD(slots, every_target) { .bound_tasks = true, .whole_cpus = true };
+
+FIXTURE_SETUP(slots)
+{
+	REQUIRE(lacks_two_cpus() ?: variant->whole_cpus ? lacks_root() : NULL);
+	INIT_FROM(&self->event, &source_writes);
+	self->event.attr.disabled = 1;
+}
+
+FIXTURE_TEARDOWN(slots)
+{
+}
+
+/* Through a fixed series of opens and closes, ENOSPC comes exactly when there is no room. */
+TEST_F(slots, are_accounted)
+{
+	struct event events[TASKS + 1][2 + 1][MAX_SLOTS + 1];
+	int slots = fill_slots(_metadata, &self->event, events[0][ANY]), refused = 0;
+	struct census census = { .open[0][ANY] = slots };
+	unsigned short seed[3] = {};
+	struct worker worker;
+
+	/* The exec closes its copies of the descriptors. */
+	ASSERT_OK(worker_fork(&worker) ?: worker_exec(&worker));
+	for (int step = 0; step < STEPS; step++) {
+		int task = nrand48(seed) % (TASKS + variant->whole_cpus);
+		int cpu = task == ANY ? nrand48(seed) % 2 :
+			  variant->bound_tasks ? nrand48(seed) % 3 : ANY;
+		struct target target = TARGET_TASK_ON(task == ANY ? -1 : task ? worker.pid : 0,
+						      cpu == ANY ? -1 : test_cpu(cpu));
+		int *open = &census.open[task][cpu], err;
+
+		if (*open && nrand48(seed) % 2) {
+			event_close(&events[task][cpu][--*open]);
+			continue;
+		}
+		events[task][cpu][*open] = self->event;
+		err = event_open(&events[task][cpu][(*open)++], target, NULL);
+		ASSERT_EQ(fits(&census, slots) ? 0 : -ENOSPC, err)
+			TH_LOG("step %d: pid %d, CPU %d", step, target.pid, target.cpu);
+		*open -= !!err;
+		refused += !!err;
+	}
+	EXPECT_LT(0, refused);
+}
+
+FIXTURE(modify)
+{
+	/* On writes to word 0, inherited by @child. */
+	struct event event;
+	struct worker child;
+	/* To be changed and then applied. */
+	struct event new;
+};
+
+FIXTURE_SETUP(modify)
+{
+	INIT_FROM(&self->event, &source_writes);
+	self->event.attr.inherit = 1;
+	self->new = self->event;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(worker_fork(&self->child));
+}
+
+FIXTURE_TEARDOWN(modify)
+{
+}
+
+static int modify(const struct event *event, const struct event *new)
+{
+	return event_ioctl(event, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, (unsigned long)&new->attr);
+}
+
+static int write_both_words(void *unused)
+{
+	known_cause_writes(1, 0);
+	known_cause_writes(10, KNOWN_WORDS - 1);
+	return 0;
+}
+
+/* IOC_MODIFY_ATTRIBUTES moves a breakpoint, in the children too, and keeps its count. */
+TEST_F(modify, address)
+{
+	write_both_words(NULL);
+	watch_word(&self->new, KNOWN_WORDS - 1);
+	ASSERT_OK(modify(&self->event, &self->new));
+	write_both_words(NULL);
+	ASSERT_OK(worker_call(&self->child, write_both_words, NULL));
+	EXPECT_COUNT(1 + 10 + 10, &self->event);
+}
+
+TEST_F(modify, access_type)
+{
+	self->new.attr.bp_type = HW_BREAKPOINT_RW;
+	ASSERT_OK(modify(&self->event, &self->new));
+	read_word(1, 0);
+	self->new.attr.bp_type = HW_BREAKPOINT_W;
+	ASSERT_OK(modify(&self->event, &self->new));
+	read_word(2, 0);
+	EXPECT_COUNT(1, &self->event);
+}
+
+TEST_F(modify, length)
+{
+	REQUIRE(lacks_exact_bytes());
+	self->new.attr.bp_len = HW_BREAKPOINT_LEN_1;
+	ASSERT_OK(modify(&self->event, &self->new));
+	for (int i = 0; i < sizeof(long); i++)
+		__atomic_store_n((char *)known_words + i, 1, __ATOMIC_RELAXED);
+	EXPECT_COUNT(1, &self->event);
+}
+
+/* A watchpoint can become an instruction breakpoint. */
+TEST_F(modify, to_an_instruction)
+{
+	INIT_FROM(&self->new, &source_executes);
+	self->new.attr.inherit = 1;
+	ASSERT_OK(modify(&self->event, &self->new));
+	source_writes.cause(1);
+	source_executes.cause(2);
+	EXPECT_COUNT(2, &self->event);
+}
+
+/* The event is left enabled or disabled as the new attributes say. */
+TEST_F(modify, disabled)
+{
+	self->new.attr.disabled = 1;
+	ASSERT_OK(modify(&self->event, &self->new));
+	source_writes.cause(1);
+	ASSERT_OK(worker_cause(&self->child, &source_writes, 2));
+	self->new.attr.disabled = 0;
+	ASSERT_OK(modify(&self->event, &self->new));
+	source_writes.cause(4);
+	ASSERT_OK(worker_cause(&self->child, &source_writes, 8));
+	EXPECT_COUNT(4 + 8, &self->event);
+}
+
+/* Nothing else can be changed, and a refusal leaves the breakpoint as it was. */
+TEST_F(modify, refusals)
+{
+	struct event bad[4];
+
+	watch_word(&self->new, KNOWN_WORDS - 1);
+	for (int i = 0; i < ARRAY_SIZE(bad); i++)
+		bad[i] = self->new;
+	bad[0].attr.sample_period = 1;
+	bad[1].attr.type = PERF_TYPE_SOFTWARE;
+	bad[2].attr.bp_len = 0;
+	bad[3].attr.bp_type = HW_BREAKPOINT_EMPTY;
+	for (int i = 0; i < ARRAY_SIZE(bad); i++) {
+		EXPECT_ERROR(EINVAL, modify(&self->event, &bad[i]));
+		write_both_words(NULL);
+		EXPECT_COUNT(1 + i, &self->event);
+	}
+}
+
+/* Other kinds of event cannot be modified. */
+TEST(modify_needs_a_breakpoint)
+{
+	struct event event;
+
+	REQUIRE(lacks_perf());
+	event_init_software(&event, PERF_COUNT_SW_DUMMY);
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	EXPECT_ERROR(EOPNOTSUPP, modify(&event, &event));
+}
+
+SUITE_MAIN

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Events while a CPU goes offline and comes back. */
+#include "lib/expect.h"
+#include "lib/file.h"
+#include "lib/worker.h"
+
+#define WORK_IN(worker, source, n)	ASSERT_OK(worker_cause(worker, source, n))
+
+static int write_switch(const char *path, const char *value)
+{
+	return file_write(value, "%s", path);
+}
+
+/* The caller stays on the first CPU, and the worker starts on the second. */
+FIXTURE(hotplug)
+{
+	struct worker worker;
+	char online[64];
+	int cpu;
+};
+
+FIXTURE_SETUP(hotplug)
+{
+	REQUIRE(lacks_disposable() ?: lacks_root() ?: lacks_two_cpus());
+	self->cpu = test_cpu(1);
+	snprintf(self->online, sizeof(self->online), "/sys/devices/system/cpu/cpu%d/online",
+		 self->cpu);
+	REQUIRE(access(self->online, W_OK) ? "needs CONFIG_HOTPLUG_CPU" : NULL);
+	ASSERT_OK(undo_after_case(write_switch, self->online, "1"));
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OK(worker_fork(&self->worker) ?: worker_pin(&self->worker, self->cpu));
+}
+
+FIXTURE_TEARDOWN(hotplug)
+{
+}
+
+#define SET_ONLINE(value)	ASSERT_OK(write_switch(self->online, value))
+
+/* A CPU's events keep their counts but end with it. New ones open only once it is back. */
+TEST_F(hotplug, cpu_events_end)
+{
+	struct event old, new;
+	struct counts offline;
+
+	INIT_FROM(&old, &source_syscalls);
+	new = old;
+	ASSERT_OPEN(&old, TARGET_CPU(self->cpu), NULL);
+	WORK_IN(&self->worker, &source_syscalls, 1);
+	SET_ONLINE("0");
+	offline = READ_COUNTS(&old);
+	EXPECT_ERROR(ENODEV, event_probe(&new, TARGET_CPU(self->cpu)));
+
+	SET_ONLINE("1");
+	ASSERT_OPEN(&new, TARGET_CPU(self->cpu), NULL);
+	ASSERT_OK(worker_pin(&self->worker, self->cpu));
+	WORK_IN(&self->worker, &source_syscalls, 2);
+	EXPECT_SAME(1, offline.value[0]);
+	EXPECT_COUNT(1, &old);
+	EXPECT_SAME(offline.running, READ_COUNTS(&old).running);
+	EXPECT_COUNT(2, &new);
+}
+
+/* A task's events go with it to another CPU, and those bound to the lost one wait for it. */
+TEST_F(hotplug, task_events_go_on)
+{
+	struct event anywhere, bound, opened_offline;
+
+	INIT_FROM(&anywhere, &source_faults);
+	bound = anywhere;
+	opened_offline = anywhere;
+	ASSERT_OK(worker_prefault(&self->worker));
+	ASSERT_OPEN(&anywhere, TARGET_TASK(self->worker.pid), NULL);
+	ASSERT_OPEN(&bound, TARGET_TASK_ON(self->worker.pid, self->cpu), NULL);
+	WORK_IN(&self->worker, &source_faults, 1);
+	SET_ONLINE("0");
+	ASSERT_OPEN(&opened_offline, TARGET_TASK_ON(self->worker.pid, self->cpu), NULL);
+	WORK_IN(&self->worker, &source_faults, 2);
+
+	SET_ONLINE("1");
+	ASSERT_OK(worker_pin(&self->worker, self->cpu));
+	WORK_IN(&self->worker, &source_faults, 4);
+	EXPECT_COUNT(1 + 2 + 4, &anywhere);
+	EXPECT_COUNT(1 + 4, &bound);
+	EXPECT_COUNT(4, &opened_offline);
+}
+
+/* The first software event sets up the CPUs that are online. One that comes later must work. */
+TEST_F(hotplug, software_event_on_a_new_cpu)
+{
+	struct event event;
+
+	SET_ONLINE("0");
+	INIT_FROM(&event, &source_faults);
+	ASSERT_OK(worker_prefault(&self->worker));
+	ASSERT_OPEN(&event, TARGET_TASK(self->worker.pid), NULL);
+	SET_ONLINE("1");
+	ASSERT_OK(worker_pin(&self->worker, self->cpu));
+	WORK_IN(&self->worker, &source_faults, 3);
+	EXPECT_COUNT(3, &event);
+}
+
+SUITE_MAIN

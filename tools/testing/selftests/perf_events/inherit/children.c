@@ -1,0 +1,402 @@
+// SPDX-License-Identifier: GPL-2.0
+/* "inherit", "inherit_thread" and "inherit_stat". */
+
+FIXTURE(inherit)
+{
+	/* Inherited, and not yet open. */
+	struct event event;
+};
+
+FIXTURE_VARIANT(inherit)
+{
+	int (*spawn)(struct worker *worker);
+	/*
+	 * Between a parent and a child with the same events, the scheduler swaps
+	 * the two contexts instead of switching them. One more event prevents it.
+	 */
+	bool unswappable;
+	bool pinned;
+};
+
+FIXTURE_VARIANT_ADD(inherit, process) { worker_fork };
+FIXTURE_VARIANT_ADD(inherit, thread) { worker_thread };
+FIXTURE_VARIANT_ADD(inherit, unswappable) { worker_fork, .unswappable = true };
+FIXTURE_VARIANT_ADD(inherit, pinned) { worker_fork, .pinned = true };
+
+FIXTURE_SETUP(inherit)
+{
+	struct event dummy;
+
+	INIT_FROM(&self->event, &source_syscalls);
+	self->event.attr.inherit = 1;
+	self->event.attr.pinned = variant->pinned;
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
+	if (variant->unswappable)
+		ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+}
+
+FIXTURE_TEARDOWN(inherit)
+{
+}
+
+/* A read adds up the children born since the open, each once, alive or not. */
+TEST_F(inherit, new_children_count)
+{
+	struct worker older, first, second;
+
+	ASSERT_OK(variant->spawn(&older));
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	source_syscalls.cause(1);
+	ASSERT_OK(variant->spawn(&first) ?: variant->spawn(&second));
+	WORK_IN(&first, 2);
+	WORK_IN(&second, 4);
+	WORK_IN(&older, 8);
+	EXPECT_COUNT(1 + 2 + 4, &self->event);
+
+	ASSERT_OK(worker_exit(&first));
+	EXPECT_COUNT(1 + 2 + 4, &self->event);
+	WORK_IN(&second, 16);
+	ASSERT_OK(worker_exit(&second));
+	source_syscalls.cause(32);
+	EXPECT_COUNT(1 + 2 + 4 + 16 + 32, &self->event);
+}
+
+/* Enabling, disabling and resetting reach the living children. */
+TEST_F(inherit, ioctls_reach_children)
+{
+	struct worker child;
+
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(variant->spawn(&child));
+	WORK_IN(&child, 1);
+	source_syscalls.cause(2);
+	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_RESET, 0));
+	WORK_IN(&child, 4);
+	ASSERT_OK(event_disable(&self->event));
+	WORK_IN(&child, 8);
+	source_syscalls.cause(16);
+	ASSERT_OK(event_enable(&self->event));
+	WORK_IN(&child, 32);
+	EXPECT_COUNT(4 + 32, &self->event);
+}
+
+/* A child starts in the state that the event is in, not the one it was opened in. */
+TEST_F(inherit, children_copy_the_state)
+{
+	struct worker born_disabled, born_enabled;
+	struct event opened_disabled = self->event;
+
+	opened_disabled.attr.disabled = 1;
+	ASSERT_OPEN(&opened_disabled, TARGET_SELF, NULL);
+	/* Without a filter, the kernel sees it opened enabled. */
+	self->event.filter = NULL;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(event_disable(&self->event));
+	ASSERT_OK(variant->spawn(&born_disabled));
+	WORK_IN(&born_disabled, 1);
+
+	ASSERT_OK(event_enable(&opened_disabled));
+	ASSERT_OK(variant->spawn(&born_enabled));
+	WORK_IN(&born_enabled, 2);
+	WORK_IN(&born_disabled, 4);
+	EXPECT_COUNT(0, &self->event);
+	EXPECT_COUNT(2 + 4, &opened_disabled);
+}
+
+/* Beside an inherited event, one without "inherit" still counts its own task alone. */
+TEST_F(inherit, others_stay_behind)
+{
+	struct event before = self->event, after, on_child;
+	struct worker child, second_child;
+
+	before.attr.inherit = 0;
+	after = before;
+	on_child = before;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(variant->spawn(&child) ?: variant->spawn(&second_child));
+	/* The contexts began as twins, and each of these must end that. */
+	ASSERT_OPEN(&on_child, TARGET_TASK(second_child.pid), NULL);
+	source_syscalls.cause(1);
+	WORK_IN(&second_child, 2);
+	ASSERT_OPEN(&after, TARGET_SELF, NULL);
+	WORK_IN(&child, 4);
+	source_syscalls.cause(8);
+
+	ASSERT_OPEN(&before, TARGET_SELF, NULL);
+	ASSERT_OK(variant->spawn(&child));
+	WORK_IN(&child, 16);
+	source_syscalls.cause(32);
+	EXPECT_COUNT(2, &on_child);
+	EXPECT_COUNT(8 + 32, &after);
+	EXPECT_COUNT(32, &before);
+	EXPECT_COUNT(1 + 2 + 4 + 8 + 16 + 32, &self->event);
+}
+
+/* A group is inherited whole, and each member adds up its own children. */
+TEST_F(inherit, groups)
+{
+	struct group group = { .size = 2, .member = { self->event } };
+	struct worker dead, alive;
+	struct counts counts;
+
+	INIT_FROM(&group.member[1], &source_other_syscalls);
+	group.member[1].attr.inherit = 1;
+	ASSERT_OK(group_open(&group, TARGET_SELF));
+	ASSERT_OK(variant->spawn(&dead) ?: variant->spawn(&alive));
+	/* The children's siblings too wait for their leaders. */
+	ASSERT_OK(worker_cause(&alive, &source_other_syscalls, 1));
+	ASSERT_OK(event_enable(&group.member[0]));
+	WORK_IN(&dead, 2);
+	ASSERT_OK(worker_cause(&dead, &source_other_syscalls, 4) ?: worker_exit(&dead));
+	WORK_IN(&alive, 8);
+	ASSERT_OK(worker_cause(&alive, &source_other_syscalls, 16));
+
+	counts = READ_COUNTS(&group.member[0]);
+	ASSERT_SAME(2, counts.nr);
+	EXPECT_SAME(2 + 8, counts.value[0]);
+	EXPECT_SAME(4 + 16, counts.value[1]);
+	EXPECT_SAME(group.member[0].id, counts.id[0]);
+	EXPECT_SAME(group.member[1].id, counts.id[1]);
+
+	ASSERT_OK(worker_exit(&alive));
+	ASSERT_OK(variant->spawn(&alive));
+	WORK_IN(&alive, 32);
+	EXPECT_COUNT(2 + 8 + 32, &group.member[0]);
+}
+
+/* Closing an event takes it from the children, and leaves them the others. */
+TEST_F(inherit, close_with_living_children)
+{
+	struct event closed = self->event;
+	struct worker child;
+
+	ASSERT_OPEN(&closed, TARGET_SELF, NULL);
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(variant->spawn(&child));
+	WORK_IN(&child, 1);
+	/* A process has a copy of the descriptor until it executes something. */
+	if (!child.is_thread)
+		ASSERT_OK(worker_exec(&child));
+	event_close(&closed);
+	WORK_IN(&child, 2);
+	source_syscalls.cause(4);
+	ASSERT_OK(worker_exit(&child));
+	EXPECT_COUNT(1 + 2 + 4, &self->event);
+}
+
+/* A child's samples go to the parent's ring, under the parent's id and its own tid. */
+TEST_F(inherit, samples_reach_the_parent)
+{
+	struct sample sample;
+	struct worker child;
+	struct ring ring;
+
+	event_sample(&self->event, 1, PERF_SAMPLE_TID | PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER);
+	ASSERT_OPEN_RING(&self->event, TARGET_TASK_ON(0, test_cpu(0)), &ring, 1);
+	ASSERT_OK(event_enable(&self->event));
+	ASSERT_OK(variant->spawn(&child));
+	for (int i = 0; i < 4; i++) {
+		if (i % 2)
+			source_syscalls.cause(1);
+		else
+			WORK_IN(&child, 1);
+		sample = NEXT_SAMPLE(&ring);
+		EXPECT_SAME(i % 2 ? getpid() : child.pid, sample.tid);
+		EXPECT_SAME(i % 2 || child.is_thread ? getpid() : child.pid, sample.pid);
+		EXPECT_SAME(self->event.id, sample.id);
+		EXPECT_SAME(self->event.id, sample.identifier);
+	}
+	EXPECT_EMPTY(&ring);
+}
+
+FIXTURE(family)
+{
+	/* Inherited, and not yet open. */
+	struct event event;
+};
+
+FIXTURE_SETUP(family)
+{
+	INIT_FROM(&self->event, &source_syscalls);
+	self->event.attr.inherit = 1;
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+}
+
+FIXTURE_TEARDOWN(family)
+{
+}
+
+/* With inherit_thread, threads count and processes do not. */
+TEST_F(family, inherit_thread)
+{
+	struct worker process, thread;
+
+	self->event.attr.inherit_thread = 1;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(worker_fork(&process) ?: worker_thread(&thread));
+	WORK_IN(&process, 1);
+	WORK_IN(&thread, 2);
+	source_syscalls.cause(4);
+	EXPECT_COUNT(2 + 4, &self->event);
+}
+
+static int work_in_a_child(void *n)
+{
+	struct worker child;
+
+	return worker_fork(&child) ?: worker_cause(&child, &source_syscalls, (long)n) ?:
+	       worker_exit(&child);
+}
+
+/* Inheritance goes on through the generations, each reporting to the first. */
+TEST_F(family, grandchildren_count)
+{
+	struct worker child;
+
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(worker_fork(&child));
+	ASSERT_OK(worker_call(&child, work_in_a_child, (void *)1));
+	EXPECT_COUNT(1, &self->event);
+	WORK_IN(&child, 2);
+	ASSERT_OK(worker_exit(&child));
+	EXPECT_COUNT(1 + 2, &self->event);
+}
+
+/* A child's event is bound to the same CPU as its parent's. */
+TEST_F(family, children_keep_the_cpu)
+{
+	struct worker child;
+
+	REQUIRE(lacks_two_cpus());
+	ASSERT_OPEN(&self->event, TARGET_TASK_ON(0, test_cpu(1)), NULL);
+	ASSERT_OK(worker_fork(&child));
+	WORK_IN(&child, 1);
+	ASSERT_OK(worker_pin(&child, test_cpu(1)));
+	WORK_IN(&child, 2);
+	EXPECT_COUNT(2, &self->event);
+}
+
+/* Returns the stream_id of @child's samples. */
+static __u64 sample_a_child(struct __test_metadata *_metadata, struct event *event,
+			    struct ring *ring, struct worker *child)
+{
+	struct event dummy;
+
+	/* Keeps each context with its task. */
+	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
+	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+	event_sample(event, 1, PERF_SAMPLE_STREAM_ID);
+	event->attr.sample_id_all = 1;
+	ASSERT_OPEN_RING(event, TARGET_TASK_ON(0, test_cpu(0)), ring, 1);
+	ASSERT_OK(event_enable(event) ?: worker_fork(child));
+	WORK_IN(child, 1);
+	return NEXT_SAMPLE(ring).stream_id;
+}
+
+/* stream_id tells a child's event from the one that was opened. */
+TEST_F(family, stream_id_names_the_child)
+{
+	struct worker child;
+	struct ring ring;
+	__u64 stream_id = sample_a_child(_metadata, &self->event, &ring, &child);
+
+	EXPECT_LT(self->event.id, stream_id);
+	source_syscalls.cause(1);
+	EXPECT_SAME(self->event.id, NEXT_SAMPLE(&ring).stream_id);
+	WORK_IN(&child, 1);
+	EXPECT_SAME(stream_id, NEXT_SAMPLE(&ring).stream_id);
+}
+
+/* It does so too in the sample that brings a PERF_RECORD_LOST with it. */
+TEST_F(family, stream_id_after_a_loss)
+{
+	struct worker child;
+	struct ring ring;
+	__u64 stream_id = sample_a_child(_metadata, &self->event, &ring, &child);
+
+	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_PAUSE_OUTPUT, 1));
+	WORK_IN(&child, 1);
+	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_PAUSE_OUTPUT, 0));
+	WORK_IN(&child, 1);
+	NEXT_RECORD(&ring, PERF_RECORD_LOST);
+	EXPECT_SAME(stream_id, NEXT_SAMPLE(&ring).stream_id);
+}
+
+static int work_as_two_children(void *unused)
+{
+	struct worker children[2];
+	int err = worker_fork(&children[0]) ?: worker_fork(&children[1]);
+
+	for (int round = 0; round < 3 && !err; round++) {
+		err = worker_cause(&children[0], &source_syscalls, 1) ?:
+		      worker_cause(&children[1], &source_syscalls, 10);
+		source_syscalls.cause(100);
+	}
+	return err ?: worker_exit(&children[0]) ?: worker_exit(&children[1]);
+}
+
+/* With inherit_stat, each exit reports that task's own count, however contexts were swapped. */
+TEST_F(family, inherit_stat)
+{
+	static const __u64 expected[] = { 3, 30, 300 };
+	struct counts counts;
+	struct worker child;
+	struct event dummy;
+	struct bytes body;
+	struct ring ring;
+
+	/* Only an inherited event reports, so the opened one must stay here. */
+	self->event.attr.inherit_stat = 1;
+	ASSERT_OPEN_RING(&self->event, TARGET_TASK_ON(0, test_cpu(0)), &ring, 1);
+	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
+	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+	ASSERT_OK(worker_fork(&child));
+	ASSERT_OK(worker_call(&child, work_as_two_children, NULL) ?: worker_exit(&child));
+
+	for (int i = 0; i < ARRAY_SIZE(expected); i++) {
+		/* The pid and the tid, then a read. */
+		body = NEXT_RECORD(&ring, PERF_RECORD_READ).body;
+		ASSERT_OK(counts_decode(&counts, self->event.attr.read_format,
+					(const __u64 *)body.at + 1, body.count - sizeof(__u64)));
+		EXPECT_SAME(expected[i], counts.value[0]);
+		EXPECT_SAME(self->event.id, counts.id[0]);
+	}
+	EXPECT_SAME(child.pid, ((const __u32 *)body.at)[0]);
+	EXPECT_SAME(child.pid, ((const __u32 *)body.at)[1]);
+	EXPECT_EMPTY(&ring);
+	EXPECT_COUNT(333, &self->event);
+}
+
+static int fork_and_stop(void *unused)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		raise(SIGSTOP);
+		source_syscalls.cause(3);
+		_exit(0);
+	}
+	return child < 0 || waitpid(child, NULL, WUNTRACED) < 0 ? -errno : child;
+}
+
+/* The event goes on until its task and all heirs have exited. Then poll(2) says POLLHUP. */
+TEST_F(family, hangup_waits_for_the_last)
+{
+	struct worker child;
+	struct ring ring;
+	pid_t grandchild;
+	int listener;
+
+	ASSERT_OK(worker_fork(&child));
+	ASSERT_OPEN_RING(&self->event, TARGET_TASK_ON(child.pid, test_cpu(0)), &ring, 1);
+	grandchild = worker_call(&child, fork_and_stop, NULL);
+	ASSERT_OK(grandchild);
+	ASSERT_OK(worker_exit(&child));
+	EXPECT_SAME(0, poll_now(self->event.fd));
+
+	listener = listen_for_wakeups(self->event.fd);
+	ASSERT_SAME(0, kill(grandchild, SIGCONT));
+	EXPECT_SAME(POLLHUP, await_wakeup(listener));
+	EXPECT_COUNT(3, &self->event);
+}

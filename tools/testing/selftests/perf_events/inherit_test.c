@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What becomes of events at fork, clone, exec and exit (perf_event_open(2)). */
+#include "lib/await.h"
+#include "lib/expect.h"
+#include "lib/worker.h"
+
+#define WORK_IN(worker, n)	ASSERT_OK(worker_cause(worker, &source_syscalls, n))
+
+#include "inherit/children.c"
+#include "inherit/exec.c"
+
+SUITE_MAIN_WARM(&source_faults, &source_syscalls)

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0
+/* data_head and data_tail: wrapping, loss, overwriting and pausing. */
+
+#define LOST_SIZE	(sizeof(struct perf_event_header) + 2 * sizeof(__u64))
+
+FIXTURE(flow)
+{
+	/* Numbered faults. Not yet open. */
+	struct event event;
+	struct ring ring;
+	size_t size;
+	/* How many samples fit. The kernel keeps a byte free, to tell full from empty. */
+	__u64 room;
+};
+
+FIXTURE_VARIANT(flow)
+{
+	int pages;
+};
+
+FIXTURE_VARIANT_ADD(flow, one_page) { 1 };
+FIXTURE_VARIANT_ADD(flow, two_pages) { 2 };
+
+FIXTURE_SETUP(flow)
+{
+	init_numbered(_metadata, &self->event, &source_faults);
+	self->size = variant->pages * getpagesize();
+	self->room = (self->size - 1) / NUMBERED;
+}
+
+FIXTURE_TEARDOWN(flow)
+{
+}
+
+static void start_flow(struct __test_metadata *_metadata, FIXTURE_DATA(flow) * self)
+{
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, self->size);
+	ASSERT_START(&self->event);
+}
+
+/* Without PROT_WRITE there is no data_tail, and the kernel overwrites. */
+static void start_overwriting(struct __test_metadata *_metadata, FIXTURE_DATA(flow) * self)
+{
+	char *map;
+
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	map = mmap(NULL, getpagesize() + self->size, PROT_READ, MAP_SHARED, self->event.fd, 0);
+	ASSERT_NE(MAP_FAILED, map);
+	self->ring.page = (struct perf_event_mmap_page *)map;
+	self->ring.data = map + getpagesize();
+	ASSERT_START(&self->event);
+}
+
+static void expect_sample_at(struct __test_metadata *_metadata, FIXTURE_DATA(flow) * self,
+			     __u64 position, __u64 number)
+{
+	struct numbered sample;
+
+	for (size_t i = 0; i < NUMBERED; i++)
+		((char *)&sample)[i] = self->ring.data[(position + i) % self->size];
+	ASSERT_SAME(PERF_RECORD_SAMPLE, sample.header.type);
+	ASSERT_SAME(NUMBERED, sample.header.size);
+	ASSERT_SAME(number, sample.count);
+	ASSERT_SAME(self->event.id, sample.id);
+}
+
+/* data_head only grows, and records survive being cut at each word by the ring's end. */
+TEST_F(flow, wraps)
+{
+	start_flow(_metadata, self);
+	for (__u64 done = 0; done < 3 * self->room; done += self->room) {
+		source_faults.cause(self->room);
+		EXPECT_SAME((done + self->room) * NUMBERED, ring_head(&self->ring));
+		expect_numbers(_metadata, &self->ring, &self->event, done + 1, done + self->room);
+	}
+	EXPECT_EMPTY(&self->ring);
+}
+
+/* A full ring keeps the oldest. The next record to fit says, once, how many were lost. */
+TEST_F(flow, loses_the_newest)
+{
+	__u64 done = 0;
+
+	start_flow(_metadata, self);
+	source_faults.cause(self->room + 7);
+	expect_numbers(_metadata, &self->ring, &self->event, 1, self->room);
+	EXPECT_EMPTY(&self->ring);
+	done += self->room + 7;
+
+	source_faults.cause(2);
+	expect_lost(_metadata, &self->ring, &self->event, 7);
+	expect_numbers(_metadata, &self->ring, &self->event, done + 1, done + 2);
+	EXPECT_EMPTY(&self->ring);
+	EXPECT_COUNT(done + 2, &self->event);
+}
+
+/* After a loss, a sample needs room for the PERF_RECORD_LOST too, and no more than that. */
+TEST_F(flow, loss_needs_room)
+{
+	__u64 head;
+
+	start_flow(_metadata, self);
+	source_faults.cause(self->room + 1);
+	head = ring_head(&self->ring);
+	self->ring.page->data_tail = head + LOST_SIZE + NUMBERED - self->size;
+	source_faults.cause(1);
+	EXPECT_SAME(head, ring_head(&self->ring));
+
+	self->ring.page->data_tail++;
+	source_faults.cause(1);
+	self->ring.page->data_tail = head;
+	expect_lost(_metadata, &self->ring, &self->event, 2);
+	expect_numbers(_metadata, &self->ring, &self->event, self->room + 3, self->room + 3);
+	EXPECT_EMPTY(&self->ring);
+}
+
+/* A read-only ring keeps the newest, and loses nothing. */
+TEST_F(flow, overwrites)
+{
+	__u64 total = 2 * self->room + 5;
+
+	start_overwriting(_metadata, self);
+	source_faults.cause(total);
+	ASSERT_OK(event_disable(&self->event));
+	EXPECT_SAME(total * NUMBERED, ring_head(&self->ring));
+	for (__u64 number = total; number > total - self->room; number--)
+		expect_sample_at(_metadata, self, (number - 1) * NUMBERED, number);
+}
+
+/* With write_backward, data_head falls and points at the newest record. */
+TEST_F(flow, overwrites_backward)
+{
+	__u64 total = 2 * self->room + 5;
+
+	self->event.attr.write_backward = 1;
+	start_overwriting(_metadata, self);
+	source_faults.cause(total);
+	ASSERT_OK(event_disable(&self->event));
+	EXPECT_SAME(-(total * NUMBERED), (long)ring_head(&self->ring));
+	for (__u64 number = total; number > total - self->room; number--)
+		expect_sample_at(_metadata, self, -(number * NUMBERED), number);
+}
+
+/* Written backward, a writable ring still stops at data_tail. */
+TEST_F(flow, fills_backward)
+{
+	self->event.attr.write_backward = 1;
+	start_flow(_metadata, self);
+	source_faults.cause(self->room + 7);
+	EXPECT_SAME(-(self->room * NUMBERED), (long)ring_head(&self->ring));
+	for (__u64 number = 1; number <= self->room; number++)
+		expect_sample_at(_metadata, self, -(number * NUMBERED), number);
+}
+
+FIXTURE(loss)
+{
+	/* Numbered faults. Not yet open. */
+	struct event event;
+	struct ring ring;
+};
+
+FIXTURE_SETUP(loss)
+{
+	init_numbered(_metadata, &self->event, &source_faults);
+	self->event.attr.read_format |= PERF_FORMAT_LOST;
+}
+
+FIXTURE_TEARDOWN(loss)
+{
+}
+
+/* A paused ring counts what it discards as lost. PERF_FORMAT_LOST keeps the total. */
+TEST_F(loss, while_paused)
+{
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
+	ASSERT_START(&self->event);
+	for (int round = 1; round <= 2; round++) {
+		ASSERT_OK(pause_output(&self->event, true));
+		source_faults.cause(3);
+		EXPECT_EMPTY(&self->ring);
+		ASSERT_OK(pause_output(&self->event, false));
+		source_faults.cause(1);
+
+		expect_lost(_metadata, &self->ring, &self->event, 3);
+		EXPECT_SAME(3 * round, NEXT_SAMPLE(&self->ring).read.lost[0]);
+		EXPECT_SAME(3 * round, READ_COUNTS(&self->event).lost[0]);
+	}
+	EXPECT_COUNT(8, &self->event);
+}
+
+/* PERF_FORMAT_LOST counts what a full ring refused, before any record says so. */
+TEST_F(loss, when_full)
+{
+	int kept;
+
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
+	ASSERT_START(&self->event);
+	source_faults.cause(getpagesize() / NUMBERED);
+	kept = ring_drain(&self->ring, PERF_RECORD_SAMPLE);
+	EXPECT_SAME((getpagesize() - 1) / (NUMBERED + sizeof(__u64)), kept);
+	EXPECT_SAME(getpagesize() / NUMBERED - kept, READ_COUNTS(&self->event).lost[0]);
+}
+
+/* Without data pages nothing is lost, and there is nothing to pause. */
+TEST_F(loss, needs_a_ring)
+{
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	EXPECT_ERROR(EINVAL, pause_output(&self->event, true));
+	ASSERT_START(&self->event);
+	source_faults.cause(1);
+	ASSERT_OK(ring_map(&self->ring, &self->event, 0));
+	EXPECT_ERROR(EINVAL, pause_output(&self->event, false));
+	source_faults.cause(1);
+	EXPECT_SAME(0, ring_head(&self->ring));
+	EXPECT_SAME(0, READ_COUNTS(&self->event).lost[0]);
+}
+
+/* With sample_id_all, PERF_RECORD_LOST ends in a sample_id like any other record. */
+TEST_F(loss, has_a_sample_id)
+{
+	struct sample id;
+
+	self->event.attr.sample_id_all = 1;
+	self->event.attr.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER;
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
+	ASSERT_OK(pause_output(&self->event, true));
+	ASSERT_START(&self->event);
+	source_faults.cause(1);
+	ASSERT_OK(pause_output(&self->event, false));
+	source_faults.cause(1);
+
+	id = expect_lost(_metadata, &self->ring, &self->event, 1).sample;
+	EXPECT_SAME(getpid(), id.tid);
+	EXPECT_SAME(self->event.id, id.identifier);
+	expect_numbers(_metadata, &self->ring, &self->event, 2, 2);
+	EXPECT_EMPTY(&self->ring);
+}
+
+/* Events that share a ring share its PERF_RECORD_LOST, but each knows its own losses. */
+TEST_F(loss, in_a_group)
+{
+	struct group group = { .size = 2, .member = { self->event, self->event } };
+	struct counts counts;
+
+	group.member[1].attr.disabled = 0;
+	group.member[1].attr.sample_period = 2;
+	ASSERT_OK(group_open(&group, TARGET_SELF));
+	ASSERT_OK(ring_map(&self->ring, &group.member[0], 1));
+	ASSERT_OK(set_output(&group.member[1], &group.member[0]));
+	ASSERT_OK(pause_output(&group.member[1], true));
+	ASSERT_START(&group.member[0]);
+	source_faults.cause(4);
+	ASSERT_OK(pause_output(&group.member[0], false));
+	source_faults.cause(1);
+
+	expect_lost(_metadata, &self->ring, &group.member[0], 4 + 2);
+	for (int i = 0; i < 2; i++) {
+		counts = i ? READ_COUNTS(&group.member[0]) : NEXT_SAMPLE(&self->ring).read;
+		EXPECT_SAME(4, counts.lost[0]);
+		EXPECT_SAME(2, counts.lost[1]);
+	}
+}
+
+/* Other records go the same way as samples. */
+TEST(side_band_is_written_backward)
+{
+	const struct perf_event_header *newest;
+	struct event event;
+	struct ring ring;
+
+	REQUIRE(lacks_perf());
+	event_init_software(&event, PERF_COUNT_SW_DUMMY);
+	event.attr.comm = 1;
+	event.attr.write_backward = 1;
+	ASSERT_OPEN_RING(&event, TARGET_SELF, &ring, 1);
+	prctl(PR_SET_NAME, "name");
+
+	newest = (const void *)(ring.data + ring_head(&ring) % ring.size);
+	EXPECT_SAME(PERF_RECORD_COMM, newest->type);
+	EXPECT_SAME(-(long)newest->size, (long)ring_head(&ring));
+}

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+/* mmap(2) of an event, and struct perf_event_mmap_page. */
+
+#define READ_WRITE	(PROT_READ | PROT_WRITE)
+
+FIXTURE(mapping)
+{
+	/* Numbered faults. Open and disabled. */
+	struct event event;
+	struct ring ring;
+};
+
+FIXTURE_SETUP(mapping)
+{
+	init_numbered(_metadata, &self->event, &source_faults);
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+}
+
+FIXTURE_TEARDOWN(mapping)
+{
+}
+
+/* Leaves what it maps. */
+static int try_map(const struct event *event, int pages, int flags, int first_page)
+{
+	void *map = mmap(NULL, pages * getpagesize(), READ_WRITE, flags, event->fd,
+			 first_page * getpagesize());
+
+	return map == MAP_FAILED ? -errno : 0;
+}
+
+/* A mapping is the user page and 2^n data pages, which the user page describes. */
+TEST_F(mapping, sizes)
+{
+	for (int pages = 0; pages <= 8; pages++) {
+		ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+		if (pages & (pages - 1)) {
+			EXPECT_ERROR(EINVAL, try_map(&self->event, 1 + pages, MAP_SHARED, 0));
+			continue;
+		}
+		ASSERT_OK(ring_map(&self->ring, &self->event, pages * getpagesize()));
+		EXPECT_SAME(getpagesize(), self->ring.page->data_offset);
+		EXPECT_SAME(pages * getpagesize(), self->ring.page->data_size);
+		ring_unmap(&self->ring);
+	}
+}
+
+/* A ring is shared with the kernel, and an event has only one. */
+TEST_F(mapping, shared_and_of_one_size)
+{
+	EXPECT_ERROR(EINVAL, try_map(&self->event, 2, MAP_PRIVATE, 0));
+	EXPECT_ERROR(0, try_map(&self->event, 2, MAP_SHARED, 0));
+	EXPECT_ERROR(EINVAL, try_map(&self->event, 3, MAP_SHARED, 0));
+}
+
+/* The tasks that inherit an event could write from several CPUs at once. */
+TEST_F(mapping, inherited_needs_a_cpu)
+{
+	self->event.attr.sample_type = 0;
+	self->event.attr.inherit = 1;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	EXPECT_ERROR(EINVAL, try_map(&self->event, 2, MAP_SHARED, 0));
+	ASSERT_OPEN(&self->event, TARGET_TASK_ON(0, test_cpu(0)), NULL);
+	EXPECT_ERROR(0, try_map(&self->event, 2, MAP_SHARED, 0));
+}
+
+/* An AUX area must lie after the ring, where the user page says, and needs a PMU with one. */
+TEST_F(mapping, aux_area)
+{
+	struct perf_event_mmap_page *page;
+
+	EXPECT_ERROR(EINVAL, try_map(&self->event, 1, MAP_SHARED, 2));
+	ASSERT_OK(ring_map(&self->ring, &self->event, 1));
+	page = self->ring.page;
+	page->aux_size = getpagesize();
+	page->aux_offset = getpagesize();
+	EXPECT_ERROR(EINVAL, try_map(&self->event, 1, MAP_SHARED, 1));
+	page->aux_offset = 2 * getpagesize();
+	EXPECT_ERROR(EINVAL, try_map(&self->event, 1, MAP_SHARED, 3));
+	EXPECT_ERROR(EINVAL, try_map(&self->event, 2, MAP_SHARED, 2));
+	EXPECT_ERROR(EOPNOTSUPP, try_map(&self->event, 1, MAP_SHARED, 2));
+
+	ASSERT_START(&self->event);
+	source_faults.cause(1);
+	expect_numbers(_metadata, &self->ring, &self->event, 1, 1);
+}
+
+/* Only the user page can be written, and a child does not get the mapping. */
+TEST_F(mapping, protection)
+{
+	int pipes[2], status;
+	pid_t child;
+
+	ASSERT_OK(ring_map(&self->ring, &self->event, 1));
+	ASSERT_SAME(0, pipe(pipes));
+	ASSERT_SAME(2, write(pipes[1], "\0", 2));
+	EXPECT_SAME(1, read(pipes[0], &self->ring.page->data_tail, 1));
+	EXPECT_ERROR(EFAULT, read(pipes[0], self->ring.data, 1) < 0 ? -errno : 0);
+
+	child = fork();
+	if (!child)
+		_exit(msync(self->ring.page, 1, MS_ASYNC) ? errno : 0);
+	ASSERT_SAME(child, waitpid(child, &status, 0));
+	EXPECT_SAME(ENOMEM, WEXITSTATUS(status));
+}
+
+/* The mapping alone keeps the event sampling. */
+TEST_F(mapping, outlives_the_descriptor)
+{
+	ASSERT_OK(ring_map(&self->ring, &self->event, 1));
+	ASSERT_START(&self->event);
+	event_close(&self->event);
+	source_faults.cause(2);
+	expect_numbers(_metadata, &self->ring, &self->event, 1, 2);
+}
+
+/* Unmapping frees the ring. The event counts on, and can have a new one of another size. */
+TEST_F(mapping, anew)
+{
+	ASSERT_OK(ring_map(&self->ring, &self->event, 1));
+	ASSERT_START(&self->event);
+	source_faults.cause(1);
+	ring_unmap(&self->ring);
+	source_faults.cause(2);
+	ASSERT_OK(event_disable(&self->event));
+
+	ASSERT_OK(ring_map(&self->ring, &self->event, 2 * getpagesize()));
+	EXPECT_SAME(0, ring_head(&self->ring));
+	ASSERT_OK(event_enable(&self->event));
+	source_faults.cause(1);
+	expect_numbers(_metadata, &self->ring, &self->event, 4, 4);
+	EXPECT_EMPTY(&self->ring);
+}
+
+/* The fixed fields of the user page, for an event that has no hardware counter. */
+TEST_F(mapping, user_page_constants)
+{
+	struct perf_event_mmap_page *page;
+
+	ASSERT_OK(ring_map(&self->ring, &self->event, 1));
+	page = self->ring.page;
+	EXPECT_SAME(0, page->version | page->compat_version);
+	EXPECT_SAME(offsetof(struct perf_event_mmap_page, __reserved), page->size);
+	EXPECT_SAME(0, page->cap_bit0);
+	EXPECT_SAME(1, page->cap_bit0_is_deprecated);
+	EXPECT_SAME(0, page->cap_user_rdpmc);
+	EXPECT_SAME(0, page->index);
+	EXPECT_SAME(0, page->data_head | page->data_tail);
+	EXPECT_SAME(0, page->aux_head | page->aux_tail | page->aux_offset | page->aux_size);
+}
+
+/* With an index of 0, "offset" is the count at the last update, and "lock" moves by twos. */
+TEST_F(mapping, user_page_count)
+{
+	struct perf_event_mmap_page *page;
+	__u32 lock;
+
+	ASSERT_START(&self->event);
+	source_faults.cause(3);
+	ASSERT_OK(event_disable(&self->event));
+	ASSERT_OK(ring_map(&self->ring, &self->event, 0));
+	page = self->ring.page;
+	EXPECT_SAME(3, page->offset);
+
+	ASSERT_OK(event_enable(&self->event));
+	source_faults.cause(2);
+	ASSERT_OK(event_disable(&self->event) ?: event_enable(&self->event));
+	ASSERT_OK(event_disable(&self->event));
+	EXPECT_SAME(3 + 2, page->offset);
+
+	lock = page->lock;
+	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_RESET, 0));
+	EXPECT_SAME(0, page->offset);
+	EXPECT_SAME(0, lock % 2);
+	EXPECT_SAME(lock + 2, page->lock);
+}
+
+static __u64 read_cycles(void)
+{
+	__u64 cycles = 0;
+
+#if defined(__x86_64__)
+	__builtin_ia32_lfence();
+	cycles = __builtin_ia32_rdtsc();
+	__builtin_ia32_lfence();
+#elif defined(__aarch64__)
+	asm volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(cycles) : : "memory");
+#endif
+	return cycles;
+}
+
+/* The formula of the UAPI header. */
+static __u64 cycles_to_ns(const struct perf_event_mmap_page *page, __u64 cycles)
+{
+	__u64 rest;
+
+	if (page->cap_user_time_short)
+		cycles = page->time_cycles + ((cycles - page->time_cycles) & page->time_mask);
+	rest = cycles & ((1ULL << page->time_shift) - 1);
+	return (cycles >> page->time_shift) * page->time_mult +
+	       (rest * page->time_mult >> page->time_shift);
+}
+
+/* time_zero turns the CPU's counter into timestamps, and time_offset into time since an update. */
+TEST_F(mapping, user_page_clock)
+{
+	/* Each conversion rounds down, the kernel's and ours. */
+	const __u64 rounding = 2;
+	struct perf_event_mmap_page *page;
+	__u64 before, stamp, after;
+	struct stopwatch watch;
+
+	ASSERT_OK(pin_to_cpu(test_cpu(0)) ?: stopwatch_open(&watch));
+	ASSERT_OK(ring_map(&self->ring, &self->event, 0));
+	page = self->ring.page;
+	if (!page->cap_user_time || !page->cap_user_time_zero || !read_cycles())
+		SKIP_CASE("needs a stable cycle counter that user space can read");
+
+	before = read_cycles();
+	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_RESET, 0));
+	stamp = stopwatch_now(&watch);
+	after = read_cycles();
+	before = page->time_zero + cycles_to_ns(page, before) - rounding;
+	after = page->time_zero + cycles_to_ns(page, after) + rounding;
+	EXPECT_BETWEEN(before, stamp, after);
+	EXPECT_BETWEEN(before, page->time_zero - page->time_offset, stamp);
+}

@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: GPL-2.0
+/* sample_period, sample_freq and PERF_EVENT_IOC_PERIOD (perf_event_open(2)). */
+
+#define PERIOD_TRIES	1000
+
+FIXTURE(period)
+{
+	/* Each sample holds the count at which it was taken. */
+	struct event event;
+	struct ring ring;
+};
+
+FIXTURE_VARIANT(period)
+{
+	const struct source *source;
+};
+
+FIXTURE_VARIANT_ADD(period, faults) { &source_faults };
+FIXTURE_VARIANT_ADD(period, writes) { &source_writes };
+FIXTURE_VARIANT_ADD(period, syscalls) { &source_syscalls };
+
+FIXTURE_SETUP(period)
+{
+	INIT_FROM(&self->event, variant->source);
+	event_sample(&self->event, 5, PERF_SAMPLE_READ);
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
+	ASSERT_START(&self->event);
+}
+
+FIXTURE_TEARDOWN(period)
+{
+}
+
+/* The ring must hold a sample for @first, @first + @step, and so on up to @last. */
+static void expect_samples_at(struct __test_metadata *_metadata, struct ring *ring,
+			      __u64 first, __u64 step, __u64 last)
+{
+	for (__u64 count = first; count <= last; count += step)
+		ASSERT_SAME(count, NEXT_SAMPLE(ring).read.value[0]);
+	EXPECT_EMPTY(ring);
+}
+
+/* Every Nth event is sampled, no sooner and no later. */
+TEST_F(period, every_nth)
+{
+	variant->source->cause(4);
+	EXPECT_EMPTY(&self->ring);
+	variant->source->cause(20);
+	expect_samples_at(_metadata, &self->ring, 5, 5, 20);
+}
+
+/* A period that has begun goes on after a pause, a sleep or a move to another CPU. */
+TEST_F(period, survives_interruptions)
+{
+	for (int round = 0; round < 6; round++) {
+		variant->source->cause(2);
+		ASSERT_OK(event_disable(&self->event));
+		variant->source->cause(1);
+		ASSERT_OK(event_enable(&self->event));
+		variant->source->cause(1);
+		ASSERT_OK(pin_to_cpu(test_cpu(round % 2)));
+	}
+	expect_samples_at(_metadata, &self->ring, 5, 5, 18);
+}
+
+/* A period that is set while the event is disabled begins when it is enabled. */
+TEST_F(period, set_while_disabled)
+{
+	variant->source->cause(2);
+	ASSERT_OK(event_disable(&self->event));
+	ASSERT_OK(event_set_period(&self->event, 7));
+	ASSERT_OK(event_enable(&self->event));
+	variant->source->cause(21);
+	expect_samples_at(_metadata, &self->ring, 2 + 7, 7, 2 + 21);
+}
+
+/* A running event goes on counting when its period is set, and settles on the new one. */
+TEST_F(period, set_while_running)
+{
+	__u64 first;
+
+	ASSERT_OK(event_set_period(&self->event, 3));
+	variant->source->cause(10);
+	ASSERT_OK(ring_drain(&self->ring, PERF_RECORD_SAMPLE));
+	variant->source->cause(12);
+	first = NEXT_SAMPLE(&self->ring).read.value[0];
+	EXPECT_BETWEEN(10 + 1, first, 10 + 3);
+	expect_samples_at(_metadata, &self->ring, first + 3, 3, 22);
+	EXPECT_COUNT(22, &self->event);
+}
+
+/* "Since Linux 3.14, the new period takes effect immediately." */
+TEST(new_period_takes_effect_at_once)
+{
+	struct event event;
+	struct ring ring;
+
+	INIT_FROM(&event, &source_faults);
+	event_sample(&event, 1000, PERF_SAMPLE_READ);
+	for (int try = 0; try < PERIOD_TRIES; try++) {
+		long switches;
+
+		ASSERT_OPEN_RING(&event, TARGET_SELF, &ring, 1);
+		ASSERT_START(&event);
+		/* Being scheduled in would load the period too. */
+		switches = switch_count();
+		ASSERT_OK(event_set_period(&event, 3));
+		source_faults.cause(12);
+		if (switch_count() == switches) {
+			/* It may end the old period with a sample, but must not start another. */
+			EXPECT_SAMPLES(4, &ring);
+			return;
+		}
+		ring_unmap(&ring);
+		event_close(&event);
+	}
+	INCONCLUSIVE("every try was preempted");
+}
+
+/* IOC_PERIOD needs a sampling event, and a value that the open would have taken. */
+TEST(bad_periods_are_refused)
+{
+	struct event counter, sampler, by_frequency;
+	long limit;
+
+	REQUIRE(lacks_perf());
+	ASSERT_OK(sysctl_get(SYSCTL_SAMPLE_RATE, &limit));
+	event_init_software(&counter, PERF_COUNT_SW_DUMMY);
+	sampler = counter;
+	event_sample(&sampler, 1, 0);
+	by_frequency = sampler;
+	by_frequency.attr.freq = 1;
+	ASSERT_OPEN(&counter, TARGET_SELF, NULL);
+	ASSERT_OPEN(&sampler, TARGET_SELF, NULL);
+	ASSERT_OPEN(&by_frequency, TARGET_SELF, NULL);
+
+	EXPECT_ERROR(EINVAL, event_set_period(&counter, 1));
+	EXPECT_ERROR(EINVAL, event_set_period(&sampler, 0));
+	EXPECT_ERROR(EINVAL, event_set_period(&sampler, 1ULL << 63));
+	EXPECT_ERROR(0, event_set_period(&sampler, limit + 1));
+	EXPECT_ERROR(EINVAL, event_set_period(&by_frequency, limit + 1));
+	EXPECT_ERROR(0, event_set_period(&by_frequency, 1));
+	by_frequency.attr.sample_freq = limit + 1;
+	EXPECT_ERROR(EINVAL, event_probe(&by_frequency, TARGET_SELF));
+}
+
+/* A counting event writes no sample, even with a ring and a sample_type. */
+TEST(no_period_no_samples)
+{
+	struct event event;
+	struct ring ring;
+
+	INIT_FROM(&event, &source_faults);
+	event_sample(&event, 0, PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD);
+	ASSERT_OPEN_RING(&event, TARGET_SELF, &ring, 1);
+	ASSERT_START(&event);
+	source_faults.cause(3);
+	EXPECT_COUNT(3, &event);
+	EXPECT_EMPTY(&ring);
+}
+
+/* With "freq", the period starts at 1 and grows when events come faster than asked for. */
+TEST(frequency_raises_the_period)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC;
+	struct record record;
+	struct event event;
+	struct ring ring;
+
+	INIT_FROM(&event, &source_faults);
+	event_sample(&event, 10, PERF_SAMPLE_PERIOD);
+	event.attr.freq = 1;
+	ASSERT_OPEN_RING(&event, TARGET_SELF, &ring, 1);
+	ASSERT_START(&event);
+	source_faults.cause(1);
+	EXPECT_SAME(1, NEXT_SAMPLE(&ring).period);
+
+	do {
+		source_faults.cause(1);
+		ASSERT_GT(deadline, clock_ns(CLOCK_MONOTONIC));
+	} while (ring_next(&ring, &record) != 1 || record.sample.period <= 1);
+}
+
+#define TIMER_NS	1000000
+#define TIMER_SAMPLES	4
+
+FIXTURE(timer)
+{
+	struct event event;
+	struct ring ring;
+};
+
+FIXTURE_VARIANT(timer)
+{
+	enum perf_sw_ids id;
+	bool freq;
+};
+
+FIXTURE_VARIANT_ADD(timer, cpu_clock) { PERF_COUNT_SW_CPU_CLOCK };
+FIXTURE_VARIANT_ADD(timer, task_clock) { PERF_COUNT_SW_TASK_CLOCK };
+FIXTURE_VARIANT_ADD(timer, frequency) { PERF_COUNT_SW_CPU_CLOCK, .freq = true };
+
+FIXTURE_SETUP(timer)
+{
+	struct perf_event_attr *attr = &self->event.attr;
+	long limit;
+
+	REQUIRE(lacks_root());
+	ASSERT_OK(sysctl_get(SYSCTL_SAMPLE_RATE, &limit));
+	if (limit < 4 * NSEC_PER_SEC / TIMER_NS)
+		SKIP_CASE("needs kernel.perf_event_max_sample_rate of 4000 or more");
+	event_init(&self->event, PERF_TYPE_SOFTWARE, variant->id);
+	event_sample(&self->event, variant->freq ? NSEC_PER_SEC / TIMER_NS : TIMER_NS,
+		     PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ);
+	attr->freq = variant->freq;
+	/* The clock of the kernel's timers. */
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
+FIXTURE_TEARDOWN(timer)
+{
+}
+
+static struct record spin_for_sample(struct __test_metadata *_metadata, struct ring *ring)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC;
+	struct record record;
+
+	while (ring_next(ring, &record) != 1 || record.header.type != PERF_RECORD_SAMPLE)
+		ASSERT_SAME(false, clock_ns(CLOCK_MONOTONIC) > deadline);
+	return record;
+}
+
+/* A clock samples again and again, never early, each time with its count up to date. */
+TEST_F(timer, samples_each_period)
+{
+	__u64 start, count = 0;
+	struct sample sample;
+
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
+	start = clock_ns(CLOCK_MONOTONIC);
+	ASSERT_OK(event_enable(&self->event));
+	for (int n = 1; n <= TIMER_SAMPLES; n++) {
+		sample = spin_for_sample(_metadata, &self->ring).sample;
+		EXPECT_BETWEEN(start + n * TIMER_NS, sample.time, clock_ns(CLOCK_MONOTONIC));
+		EXPECT_SAME(TIMER_NS, sample.period);
+		EXPECT_SAME(getpid(), sample.tid);
+		EXPECT_LT(count, sample.read.value[0]);
+		count = sample.read.value[0];
+	}
+
+	ASSERT_OK(event_disable(&self->event));
+	ASSERT_OK(ring_drain(&self->ring, PERF_RECORD_SAMPLE));
+	usleep(2 * TIMER_NS / 1000);
+	EXPECT_EMPTY(&self->ring);
+}
+
+/* A clock keeps what is left of its period, so bursts shorter than that are sampled too. */
+TEST_F(timer, short_bursts_add_up)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC, start;
+	bool sampled = false;
+
+	REQUIRE(lacks_high_res_timers());
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
+	while (!sampled) {
+		start = clock_ns(CLOCK_MONOTONIC);
+		ASSERT_GT(deadline, start);
+		ASSERT_OK(event_enable(&self->event));
+		while (clock_ns(CLOCK_MONOTONIC) < start + TIMER_NS / 4)
+			;
+		ASSERT_OK(event_disable(&self->event));
+		/* A burst that was held up for a whole period proves nothing. */
+		sampled = ring_drain(&self->ring, PERF_RECORD_SAMPLE) > 0 &&
+			  clock_ns(CLOCK_MONOTONIC) < start + TIMER_NS;
+	}
+}
+
+/* Opens cpu-clock on the caller or its CPU, with a period that does not throttle. */
+static void start_timer(struct __test_metadata *_metadata, struct event *event,
+			struct ring *ring, pid_t pid)
+{
+	event_sample(event, TIMER_NS, PERF_SAMPLE_TID);
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OPEN_RING(event, TARGET_TASK_ON(pid, test_cpu(0)), ring, 64 * 1024);
+	ASSERT_OK(event_enable(event));
+}
+
+/* A clock with exclude_kernel or exclude_user takes no sample in that mode. */
+TEST(timer_keeps_to_its_mode)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC;
+	struct event events[2];
+	struct record record;
+	struct ring rings[2];
+	int seen[2] = {};
+
+	REQUIRE(lacks_root());
+	for (int user = 0; user < 2; user++) {
+		event_init(&events[user], PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+		events[user].attr.exclude_kernel = user;
+		events[user].attr.exclude_user = !user;
+		start_timer(_metadata, &events[user], &rings[user], 0);
+	}
+	while (seen[0] < TIMER_SAMPLES || seen[1] < TIMER_SAMPLES) {
+		ASSERT_GT(deadline, clock_ns(CLOCK_MONOTONIC));
+		/* Work in the mode that is behind, which the other event must ignore. */
+		if (seen[0] < seen[1])
+			source_faults.cause(10);
+		else
+			known_cause_rounds(100000);
+		for (int user = 0; user < 2; user++) {
+			if (ring_next(&rings[user], &record) != 1 ||
+			    record.header.type != PERF_RECORD_SAMPLE)
+				continue;
+			ASSERT_SAME(user ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL,
+				    record.header.misc);
+			seen[user]++;
+		}
+	}
+}
+
+/* With exclude_idle, a clock samples tasks but not the idle one, whose pid is 0. */
+TEST(timer_excludes_idle)
+{
+	struct record record;
+	struct event event;
+	struct ring ring;
+
+	REQUIRE(lacks_root() ?: lacks_first_pid_namespace());
+	event_init(&event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	event.attr.exclude_idle = 1;
+	start_timer(_metadata, &event, &ring, -1);
+	usleep(TIMER_SAMPLES * TIMER_NS / 1000);
+	do {
+		record = spin_for_sample(_metadata, &ring);
+		ASSERT_NE(0, record.sample.tid);
+	} while (record.sample.tid != getpid());
+}

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Call chains, and dumps of the user's stack (perf_event_open(2)). */
+
+#define DEPTH		6
+#define SIGNAL_STACK	(32 * 1024)
+
+static void *return_addresses[DEPTH];
+
+/* Faults under @depth frames, in user mode or inside a system call. */
+static void __attribute__((noinline)) descend(int depth, bool in_kernel)
+{
+	void (*self)(int depth, bool in_kernel) = descend;
+	char *page = known_fault_page();
+
+	/* Asking for the frame makes the compiler keep a frame pointer. */
+	asm volatile("" : "+r"(self) : "r"(__builtin_frame_address(0)));
+	return_addresses[depth - 1] = __builtin_return_address(0);
+	if (depth > 1)
+		self(depth - 1, in_kernel);
+	else if (madvise(page, 1, MADV_DONTNEED) || in_kernel)
+		getrusage(RUSAGE_THREAD, (struct rusage *)page);
+	else
+		__atomic_store_n(page, 1, __ATOMIC_RELAXED);
+	asm volatile("" : : : "memory");
+}
+
+static const char *lacks_frame_pointers(void)
+{
+#if defined(__x86_64__) || defined(__aarch64__) || defined(__powerpc64__)
+	return NULL;
+#else
+	return "needs a CPU whose frame layout the kernel and the compiler agree on";
+#endif
+}
+
+static int position_in(struct words chain, __u64 entry)
+{
+	for (int i = 0; i < chain.count; i++) {
+		if (chain.at[i] == entry)
+			return i;
+	}
+	return -1;
+}
+
+/* The innermost frame may be missing, as a system call's wrapper need not have one. */
+static void expect_frames(struct __test_metadata *_metadata, struct words chain)
+{
+	int first = position_in(chain, (unsigned long)return_addresses[1]);
+	int last = position_in(chain, (unsigned long)return_addresses[DEPTH - 1]);
+
+	ASSERT_LE(0, first);
+	EXPECT_BETWEEN(DEPTH - 2, last - first, DEPTH);
+	for (int i = first; i < last; i++)
+		EXPECT_SAME((unsigned long)return_addresses[1], chain.at[i]);
+}
+
+FIXTURE(callchain)
+{
+	/* Samples faults in both modes. Not yet open. */
+	struct event event;
+	struct ring ring;
+};
+
+FIXTURE_SETUP(callchain)
+{
+	REQUIRE(lacks_root() ?: lacks_frame_pointers());
+	INIT_FROM(&self->event, &source_faults);
+	event_sample(&self->event, 1, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN);
+	self->event.attr.exclude_kernel = 0;
+}
+
+FIXTURE_TEARDOWN(callchain)
+{
+}
+
+static struct record sample_descent(struct __test_metadata *_metadata,
+				    FIXTURE_DATA(callchain) * self, bool in_kernel)
+{
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
+	ASSERT_START(&self->event);
+	descend(DEPTH, in_kernel);
+	ASSERT_OK(event_disable(&self->event));
+	return NEXT_RECORD(&self->ring, PERF_RECORD_SAMPLE);
+}
+
+/* In user mode: the context, the sampled address, then each return address in turn. */
+TEST_F(callchain, user)
+{
+	struct sample sample = sample_descent(_metadata, self, false).sample;
+
+	ASSERT_LE(2, sample.callchain.count);
+	EXPECT_SAME(PERF_CONTEXT_USER, sample.callchain.at[0]);
+	EXPECT_SAME(sample.ip, sample.callchain.at[1]);
+	expect_frames(_metadata, sample.callchain);
+}
+
+/* In the kernel: its own frames come first, then the user's. */
+TEST_F(callchain, kernel_then_user)
+{
+	struct record record = sample_descent(_metadata, self, true);
+	struct words chain = record.sample.callchain;
+
+	EXPECT_SAME(PERF_RECORD_MISC_KERNEL, record.header.misc);
+	ASSERT_LE(2, position_in(chain, PERF_CONTEXT_USER));
+	EXPECT_SAME(PERF_CONTEXT_KERNEL, chain.at[0]);
+	EXPECT_SAME(record.sample.ip, chain.at[1]);
+	expect_frames(_metadata, chain);
+}
+
+TEST_F(callchain, exclude_kernel_part)
+{
+	struct words chain;
+
+	self->event.attr.exclude_callchain_kernel = 1;
+	chain = sample_descent(_metadata, self, true).sample.callchain;
+	EXPECT_SAME(0, position_in(chain, PERF_CONTEXT_USER));
+	expect_frames(_metadata, chain);
+}
+
+TEST_F(callchain, exclude_user_part)
+{
+	struct words chain;
+
+	self->event.attr.exclude_callchain_user = 1;
+	chain = sample_descent(_metadata, self, true).sample.callchain;
+	EXPECT_SAME(0, position_in(chain, PERF_CONTEXT_KERNEL));
+	EXPECT_SAME(-1, position_in(chain, PERF_CONTEXT_USER));
+}
+
+TEST_F(callchain, exclude_both_parts)
+{
+	self->event.attr.exclude_callchain_kernel = 1;
+	self->event.attr.exclude_callchain_user = 1;
+	EXPECT_SAME(0, sample_descent(_metadata, self, true).sample.callchain.count);
+}
+
+/* sample_max_stack limits the frames. A context marker is not one. */
+TEST_F(callchain, max_stack)
+{
+	self->event.attr.sample_max_stack = DEPTH / 2;
+	EXPECT_SAME(1 + DEPTH / 2, sample_descent(_metadata, self, false).sample.callchain.count);
+}
+
+/* The buffers are sized by kernel.perf_event_max_stack, which is fixed while they exist. */
+TEST_F(callchain, sysctl_is_busy)
+{
+	static const char name[] = "kernel/perf_event_max_stack";
+	long limit;
+
+	REQUIRE(lacks_sysctl(name));
+	ASSERT_OK(sysctl_get(name, &limit));
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	EXPECT_ERROR(EBUSY, sysctl_set(name, limit + 1));
+}
+
+/* With defer_callchain, a cookie stands for the user's part, which follows in a record. */
+TEST_F(callchain, deferred)
+{
+	const __u64 *body;
+	struct words chain;
+	struct record record;
+	__u64 cookie;
+
+	attr_set_bit(&self->event.attr, ATTR_FLAGS_AT, ATTR_DEFER_CALLCHAIN);
+	attr_set_bit(&self->event.attr, ATTR_FLAGS_AT, ATTR_DEFER_OUTPUT);
+	if (event_probe(&self->event, TARGET_SELF) == -EINVAL)
+		SKIP_CASE("needs a kernel with defer_callchain");
+	chain = sample_descent(_metadata, self, true).sample.callchain;
+#ifndef __x86_64__
+	REQUIRE(position_in(chain, PERF_CONTEXT_USER) < 0 ? NULL : "needs CONFIG_UNWIND_USER");
+#endif
+	ASSERT_SAME(chain.count - 2, position_in(chain, CONTEXT_USER_DEFERRED));
+	cookie = chain.at[chain.count - 1];
+
+	record = NEXT_RECORD(&self->ring, RECORD_CALLCHAIN_DEFERRED);
+	body = record.body.at;
+	EXPECT_SAME(PERF_RECORD_MISC_USER, record.header.misc);
+	EXPECT_SAME(cookie, body[0]);
+	ASSERT_SAME((2 + body[1]) * sizeof(__u64), record.body.count);
+	expect_frames(_metadata, (struct words){ body[1], body + 2 });
+	EXPECT_EMPTY(&self->ring);
+}
+
+/* For a sample in the kernel, REGS_INTR has the kernel's registers and REGS_USER the user's. */
+TEST_F(callchain, registers_of_both_modes)
+{
+	struct sample sample;
+	int user;
+
+	REQUIRE(lacks_registers());
+	self->event.attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR;
+	self->event.attr.sample_regs_user = BIT_OF(PC);
+	self->event.attr.sample_regs_intr = BIT_OF(PC);
+	sample = sample_descent(_metadata, self, true).sample;
+	user = position_in(sample.callchain, PERF_CONTEXT_USER);
+
+	ASSERT_LE(0, user);
+	ASSERT_SAME(OWN_ABI, sample.regs_user.abi);
+	ASSERT_SAME(OWN_ABI, sample.regs_intr.abi);
+	EXPECT_SAME(sample.callchain.at[user + 1], sample.regs_user.values.at[0]);
+	EXPECT_SAME(sample.ip, sample.regs_intr.values.at[0]);
+}
+
+FIXTURE(stack_dump)
+{
+	struct event event;
+	struct ring ring;
+};
+
+FIXTURE_SETUP(stack_dump)
+{
+	REQUIRE(lacks_registers());
+	INIT_FROM(&self->event, &source_faults);
+	/* A field follows the dump, to show where that ends. */
+	event_sample(&self->event, 1, PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+		     PERF_SAMPLE_CODE_PAGE_SIZE);
+	self->event.attr.sample_regs_user = BIT_OF(SP);
+}
+
+FIXTURE_TEARDOWN(stack_dump)
+{
+}
+
+static void fault_in_handler(int signal)
+{
+	source_faults.cause(1);
+}
+
+/* The dump starts at the stack pointer, and dyn_size tells where the stack ended. */
+TEST_F(stack_dump, ends_with_the_stack)
+{
+	struct sigaction action = { .sa_handler = fault_in_handler, .sa_flags = SA_ONSTACK };
+	size_t size = SIGNAL_STACK + -SIGNAL_STACK % (size_t)getpagesize();
+	char *stack = mmap(NULL, size + 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct sample sample;
+	char *pointer;
+
+	ASSERT_SAME(0, mprotect(stack, size, PROT_READ | PROT_WRITE));
+	ASSERT_SAME(0, sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = size }, NULL));
+	ASSERT_SAME(0, sigaction(SIGUSR1, &action, NULL));
+	raise(SIGUSR1);
+	self->event.attr.sample_stack_user = SIGNAL_STACK;
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 2 * SIGNAL_STACK);
+	ASSERT_START(&self->event);
+	raise(SIGUSR1);
+
+	sample = NEXT_SAMPLE(&self->ring);
+	pointer = (char *)(unsigned long)sample.regs_user.values.at[0];
+	EXPECT_SAME(SIGNAL_STACK, sample.stack_user.count);
+	ASSERT_SAME(stack + size - pointer, sample.stack_user_filled);
+	EXPECT_SAME(0, memcmp(pointer, sample.stack_user.at, sample.stack_user_filled));
+	EXPECT_SAME(getpagesize(), sample.code_page_size);
+}
+
+/* A dump that would not fit into a record is cut to the largest that does. */
+TEST_F(stack_dump, is_cut_to_fit)
+{
+	/* The kernel also stops at the top of the address space. */
+	struct worker thread;
+	struct record record;
+
+	self->event.attr.sample_stack_user = UINT16_MAX - 7;
+	ASSERT_OK(worker_thread(&thread) ?: worker_prefault(&thread));
+	ASSERT_OPEN_RING(&self->event, TARGET_TASK(thread.pid), &self->ring, 2 * UINT16_MAX);
+	ASSERT_OK(event_enable(&self->event) ?: worker_cause(&thread, &source_faults, 1));
+
+	record = NEXT_RECORD(&self->ring, PERF_RECORD_SAMPLE);
+	EXPECT_SAME(UINT16_MAX - 7, record.header.size);
+	EXPECT_SAME(getpagesize(), record.sample.code_page_size);
+}
+
+/* A dump of size 0 has no dyn_size after it. */
+TEST_F(stack_dump, of_no_size)
+{
+	struct sample sample;
+
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
+	ASSERT_START(&self->event);
+	source_faults.cause(1);
+
+	sample = NEXT_SAMPLE(&self->ring);
+	EXPECT_SAME(0, sample.stack_user.count);
+	EXPECT_SAME(getpagesize(), sample.code_page_size);
+}

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0
+/* PERF_RECORD_COMM, FORK, EXIT, SWITCH, SWITCH_CPU_WIDE and NAMESPACES. */
+
+struct task_ids {
+	__u32 pid, tid;
+};
+
+struct task_body {
+	__u32 pid, ppid;
+	__u32 tid, ptid;
+	__u64 time;
+};
+
+struct namespaces_body {
+	struct task_ids ids;
+	__u64 count;
+	struct perf_ns_link_info links[NR_NAMESPACES];
+};
+
+static int rename_self(void *name)
+{
+	return prctl(PR_SET_NAME, name) ? -errno : 0;
+}
+
+/* A new name is reported with the thread that has it, whatever its length. */
+TEST_F(record, comm)
+{
+	static const char * const names[] = { "", "seven77", "eight888", "fifteen_letters" };
+	const struct task_ids *ids;
+	struct worker thread;
+	struct record record;
+
+	self->attr->comm = 1;
+	LISTEN();
+	ASSERT_OK(worker_thread(&thread));
+	for (int i = ARRAY_SIZE(names) - 1; i >= 0; i--) {
+		ASSERT_OK(worker_call(&thread, rename_self, (void *)names[i]));
+		record = HEAR(thread.pid, PERF_RECORD_COMM);
+		ids = record.body.at;
+		EXPECT_SAME(0, record.header.misc);
+		EXPECT_SAME(getpid(), record.sample.pid);
+		EXPECT_SAME(getpid(), ids->pid);
+		EXPECT_SAME(thread.pid, ids->tid);
+		expect_string(_metadata, record.body, sizeof(*ids), names[i]);
+	}
+}
+
+/* The name that an exec gives is marked PERF_RECORD_MISC_COMM_EXEC. */
+TEST_F(record, comm_exec)
+{
+	struct worker child;
+	struct record record;
+
+	self->attr->comm = 1;
+	self->attr->comm_exec = 1;
+	LISTEN();
+	ASSERT_OK(worker_fork(&child) ?: worker_exec(&child));
+	record = HEAR(child.pid, PERF_RECORD_COMM);
+	EXPECT_SAME(PERF_RECORD_MISC_COMM_EXEC, record.header.misc);
+	expect_string(_metadata, record.body, sizeof(struct task_ids), WORKER_EXEC_NAME);
+}
+
+static void expect_task(struct __test_metadata *_metadata, const struct listener *listener,
+			struct record record, struct task_body expected)
+{
+	const struct task_body *seen = record.body.at;
+
+	ASSERT_SAME(sizeof(*seen), record.body.count);
+	EXPECT_SAME(0, record.header.misc);
+	EXPECT_SAME(expected.pid, seen->pid);
+	EXPECT_SAME(expected.tid, seen->tid);
+	EXPECT_SAME(expected.ppid, seen->ppid);
+	if (expected.ptid)
+		EXPECT_SAME(expected.ptid, seen->ptid);
+	EXPECT_BETWEEN(listener->opened, seen->time, clock_ns(CLOCK_MONOTONIC));
+}
+
+static int fork_worker(void *worker)
+{
+	return worker_fork(worker);
+}
+
+/* A thread starts a process, so that all four ids differ. Each exit is reported once. */
+TEST_F(record, fork_and_exit)
+{
+	struct listener *listener = &self->listener;
+	struct worker thread, child;
+	struct record record;
+	pid_t us = getpid();
+
+	self->attr->task = 1;
+	LISTEN();
+	ASSERT_OK(worker_thread(&thread));
+	expect_task(_metadata, listener, HEAR(us, PERF_RECORD_FORK),
+		    (struct task_body){ us, us, thread.pid, us });
+	ASSERT_OK(worker_call(&thread, fork_worker, &child));
+	expect_task(_metadata, listener, HEAR(thread.pid, PERF_RECORD_FORK),
+		    (struct task_body){ child.pid, us, child.pid, thread.pid });
+
+	/* At an exit, ptid has only ever been the parent's pid. */
+	ASSERT_OK(worker_exit(&child));
+	expect_task(_metadata, listener, HEAR(child.pid, PERF_RECORD_EXIT),
+		    (struct task_body){ child.pid, us, child.pid });
+	EXPECT_FALSE(next_by(_metadata, listener, child.pid, &record));
+	ASSERT_OK(worker_exit(&thread));
+	expect_task(_metadata, listener, HEAR(thread.pid, PERF_RECORD_EXIT),
+		    (struct task_body){ us, getppid(), thread.pid });
+}
+
+/* A task goes out and comes in by turns, and going to sleep is not being preempted. */
+TEST_F(record, context_switch)
+{
+	__u32 type = variant->pid ? PERF_RECORD_SWITCH_CPU_WIDE : PERF_RECORD_SWITCH;
+	struct rusage before, after;
+	int records = 0, sleeps = 0;
+	struct record record;
+
+	self->attr->context_switch = 1;
+	LISTEN();
+	getrusage(RUSAGE_THREAD, &before);
+	do {
+		usleep(100);
+		getrusage(RUSAGE_THREAD, &after);
+	} while (after.ru_nvcsw < before.ru_nvcsw + 3);
+	ASSERT_OK(event_disable(&self->listener.event));
+
+	while (next_by(_metadata, &self->listener, getpid(), &record)) {
+		ASSERT_SAME(type, record.header.type);
+		ASSERT_SAME(variant->pid ? sizeof(struct task_ids) : 0, record.body.count);
+		if (records++ % 2)
+			ASSERT_SAME(0, record.header.misc);
+		else
+			ASSERT_SAME(PERF_RECORD_MISC_SWITCH_OUT,
+				    record.header.misc & ~PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+		sleeps += record.header.misc == PERF_RECORD_MISC_SWITCH_OUT;
+	}
+	EXPECT_SAME(0, records % 2);
+	getrusage(RUSAGE_THREAD, &after);
+	EXPECT_BETWEEN(3, sleeps, after.ru_nvcsw);
+}
+
+/* A task that loses the CPU while it could run is marked SWITCH_OUT_PREEMPT. */
+TEST(preemption_is_marked)
+{
+	struct rusage before, after;
+	struct listener listener;
+	struct worker rival;
+	struct record record;
+	int preemptions = 0;
+
+	listener_init(_metadata, &listener);
+	listener.event.attr.context_switch = 1;
+	ASSERT_OK(worker_fork(&rival) ?: worker_keep_busy(&rival));
+	listener_open(_metadata, &listener, 0);
+	getrusage(RUSAGE_THREAD, &before);
+	do {
+		sched_yield();
+		getrusage(RUSAGE_THREAD, &after);
+	} while (after.ru_nivcsw == before.ru_nivcsw);
+	ASSERT_OK(event_disable(&listener.event) ?: worker_exit(&rival));
+
+	while (next_by(_metadata, &listener, getpid(), &record))
+		preemptions += record.header.misc ==
+			       (PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+	EXPECT_LE(after.ru_nivcsw - before.ru_nivcsw, preemptions);
+}
+
+/* On a whole CPU, the two records of a switch name each other's task. */
+TEST(switches_name_the_other_task)
+{
+	struct task_ids next = {}, previous = {};
+	struct listener listener;
+	struct worker thread;
+	struct record record;
+	int checked = 0;
+
+	listener_init(_metadata, &listener);
+	listener.event.attr.context_switch = 1;
+	ASSERT_OK(worker_thread(&thread));
+	listener_open(_metadata, &listener, -1);
+	for (int i = 0; i < 3; i++)
+		ASSERT_OK(worker_cause(&thread, &source_faults, 0));
+	ASSERT_OK(event_disable(&listener.event));
+
+	while (ring_next(&listener.ring, &record) == 1) {
+		struct task_ids other = *(const struct task_ids *)record.body.at;
+
+		if (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) {
+			previous = (struct task_ids){ record.sample.pid, record.sample.tid };
+			next = other;
+		} else if (previous.tid == thread.pid || record.sample.tid == thread.pid) {
+			/* Other programs' tasks may exit, and lose their ids, at any time. */
+			EXPECT_SAME(getpid(), previous.tid == thread.pid ? other.pid : next.pid);
+			EXPECT_SAME(thread.pid, previous.tid == thread.pid ? other.tid : next.tid);
+			checked++;
+		}
+	}
+	EXPECT_LE(5, checked);
+}
+
+static void expect_namespaces(struct __test_metadata *_metadata, struct record record, pid_t pid)
+{
+	static const char * const names[NR_NAMESPACES] = {
+		[NET_NS_INDEX] = "net", [UTS_NS_INDEX] = "uts", [IPC_NS_INDEX] = "ipc",
+		[PID_NS_INDEX] = "pid", [USER_NS_INDEX] = "user", [MNT_NS_INDEX] = "mnt",
+		[CGROUP_NS_INDEX] = "cgroup",
+	};
+	const struct namespaces_body *body = record.body.at;
+	char path[64];
+
+	ASSERT_SAME(sizeof(*body), record.body.count);
+	EXPECT_SAME(pid, body->ids.pid);
+	EXPECT_SAME(pid, body->ids.tid);
+	EXPECT_SAME(NR_NAMESPACES, body->count);
+	for (int i = 0; i < NR_NAMESPACES; i++) {
+		/* A kind that the kernel lacks is all zeroes. */
+		struct stat status = {};
+
+		snprintf(path, sizeof(path), "/proc/%d/ns/%s", pid, names[i]);
+		stat(path, &status);
+		EXPECT_SAME(status.st_dev, body->links[i].dev);
+		EXPECT_SAME(status.st_ino, body->links[i].ino);
+	}
+}
+
+static const char *lacks_namespaces(void)
+{
+	if (access("/proc/self/ns/uts", F_OK) || access("/proc/self/ns/pid", F_OK))
+		return "needs CONFIG_UTS_NS and CONFIG_PID_NS";
+	return lacks_root();
+}
+
+/* A new task's namespaces are reported, and so is a change. */
+TEST_F(record, namespaces)
+{
+	struct worker child;
+
+	REQUIRE(lacks_namespaces());
+	self->attr->namespaces = 1;
+	self->attr->task = 1;
+	LISTEN();
+	ASSERT_OK(worker_clone(&child, CLONE_NEWUTS, NULL));
+	expect_namespaces(_metadata, HEAR(getpid(), PERF_RECORD_NAMESPACES), child.pid);
+	ASSERT_SAME(0, unshare(CLONE_NEWUTS));
+	expect_namespaces(_metadata, HEAR(getpid(), PERF_RECORD_NAMESPACES), getpid());
+}
+
+/* Returns the pid that a listener opened here reports for the caller. */
+static int own_reported_pid(void *attr)
+{
+	struct event event = { .attr = *(struct perf_event_attr *)attr };
+	struct record record;
+	struct ring ring;
+	int err;
+
+	err = event_open(&event, TARGET_TASK_ON(0, test_cpu(1)), NULL) ?:
+	      ring_map(&ring, &event, 1) ?: event_enable(&event) ?: rename_self("inside");
+	return err ?: ring_next(&ring, &record) == 1 ? (int)record.sample.pid : -ENODATA;
+}
+
+/* Ids are those of the PID namespace of whoever opened the event. */
+TEST(ids_follow_the_opener)
+{
+	struct listener listener;
+	struct worker child;
+
+	REQUIRE(lacks_namespaces());
+	listener_init(_metadata, &listener);
+	listener.event.attr.comm = 1;
+	listener.event.attr.inherit = 1;
+	listener_open(_metadata, &listener, 0);
+	ASSERT_OK(worker_clone(&child, CLONE_NEWPID, NULL));
+	EXPECT_SAME(1, worker_call(&child, own_reported_pid, &listener.event.attr));
+	EXPECT_SAME(child.pid, hear(_metadata, &listener, child.pid, PERF_RECORD_COMM).sample.pid);
+}

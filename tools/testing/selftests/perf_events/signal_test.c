@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Signals on overflow: through fcntl(2), PERF_EVENT_IOC_REFRESH and "sigtrap". */
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sys/syscall.h>
+
+#include "known_work.h"
+#include "lib/await.h"
+#include "lib/expect.h"
+#include "lib/worker.h"
+
+#define PERIOD		3
+/* Unlike SIGIO, a real-time signal is queued each time. */
+#define OVERFLOW	SIGRTMIN
+
+static void signal_me(struct __test_metadata *_metadata, const struct event *event)
+{
+	ASSERT_OK(block_signal(OVERFLOW));
+	ASSERT_SAME(0, fcntl(event->fd, F_SETOWN, getpid()));
+	ASSERT_SAME(0, fcntl(event->fd, F_SETSIG, OVERFLOW));
+	ASSERT_SAME(0, fcntl(event->fd, F_SETFL, O_ASYNC));
+}
+
+static void expect_signal(struct __test_metadata *_metadata, const struct event *event, int code)
+{
+	siginfo_t info;
+
+	ASSERT_OK(await_signal(OVERFLOW, &info));
+	EXPECT_SAME(code, info.si_code);
+	EXPECT_SAME(event->fd, info.si_fd);
+}
+
+#define EXPECT_NO_SIGNAL()	EXPECT_ERROR(EAGAIN, take_signal(OVERFLOW, NULL))
+
+FIXTURE(async)
+{
+	/* Open, disabled, and without a ring. */
+	struct event event;
+};
+
+FIXTURE_VARIANT(async)
+{
+	const struct source *source;
+};
+
+FIXTURE_VARIANT_ADD(async, faults) { &source_faults };
+FIXTURE_VARIANT_ADD(async, writes) { &source_writes };
+FIXTURE_VARIANT_ADD(async, syscalls) { &source_syscalls };
+
+FIXTURE_SETUP(async)
+{
+	INIT_FROM(&self->event, variant->source);
+	event_sample(&self->event, PERIOD, 0);
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	signal_me(_metadata, &self->event);
+	ASSERT_OK(prefault());
+}
+
+FIXTURE_TEARDOWN(async)
+{
+}
+
+/* Each overflow sends one signal with POLL_IN, for as long as O_ASYNC is set. */
+TEST_F(async, one_signal_an_overflow)
+{
+	ASSERT_OK(event_enable(&self->event));
+	for (int i = 0; i < 3; i++) {
+		variant->source->cause(PERIOD - 1);
+		EXPECT_NO_SIGNAL();
+		variant->source->cause(1);
+		expect_signal(_metadata, &self->event, POLL_IN);
+	}
+	ASSERT_SAME(0, fcntl(self->event.fd, F_SETFL, 0));
+	variant->source->cause(PERIOD);
+	EXPECT_NO_SIGNAL();
+}
+
+/* IOC_REFRESH enables for so many overflows. The last says POLL_HUP and disables. */
+TEST_F(async, refresh_counts_down)
+{
+	struct ring ring;
+	__u64 stopped;
+
+	ASSERT_OK(ring_map(&ring, &self->event, 1));
+	/* The calls add up. */
+	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_REFRESH, 1));
+	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_REFRESH, 2));
+	for (int left = 2; left >= 0; left--) {
+		variant->source->cause(PERIOD);
+		expect_signal(_metadata, &self->event, left ? POLL_IN : POLL_HUP);
+	}
+	variant->source->cause(2 * PERIOD);
+
+	EXPECT_NO_SIGNAL();
+	EXPECT_SAMPLES(3, &ring);
+	EXPECT_COUNT(3 * PERIOD, &self->event);
+	stopped = READ_COUNTS(&self->event).enabled;
+	EXPECT_SAME(stopped, READ_COUNTS(&self->event).enabled);
+}
+
+/* When a leader's overflows are used up, its group stops with it. */
+TEST(refresh_stops_the_group)
+{
+	struct group group = { .size = 2 };
+
+	INIT_FROM(&group.member[0], &source_syscalls);
+	INIT_FROM(&group.member[1], &source_other_syscalls);
+	group.member[0].attr.sample_period = 1;
+	ASSERT_OK(group_open(&group, TARGET_SELF));
+	signal_me(_metadata, &group.member[0]);
+	ASSERT_OK(event_ioctl(&group.member[0], PERF_EVENT_IOC_REFRESH, 1));
+	source_other_syscalls.cause(2);
+	source_syscalls.cause(1);
+	expect_signal(_metadata, &group.member[0], POLL_HUP);
+	source_other_syscalls.cause(4);
+	EXPECT_SAME(2, READ_COUNTS(&group.member[0]).value[1]);
+}
+
+/* IOC_REFRESH is for sampling events that are not inherited, and leaves others disabled. */
+TEST(refresh_is_refused)
+{
+	struct event counter, inherited;
+
+	INIT_FROM(&counter, &source_faults);
+	counter.attr.disabled = 1;
+	inherited = counter;
+	inherited.attr.sample_period = 1;
+	inherited.attr.inherit = 1;
+	ASSERT_OPEN(&counter, TARGET_SELF, NULL);
+	ASSERT_OPEN(&inherited, TARGET_SELF, NULL);
+	EXPECT_ERROR(EINVAL, event_ioctl(&counter, PERF_EVENT_IOC_REFRESH, 1));
+	EXPECT_ERROR(EINVAL, event_ioctl(&inherited, PERF_EVENT_IOC_REFRESH, 1));
+	source_faults.cause(1);
+	EXPECT_COUNT(0, &counter);
+	EXPECT_COUNT(0, &inherited);
+}
+
+/* A child's overflow is signalled through the descriptor of the event that it inherited. */
+TEST(child_signals_the_owner)
+{
+	struct event event, dummy;
+	struct worker child;
+
+	INIT_FROM(&event, &source_syscalls);
+	event.attr.sample_period = 1;
+	event.attr.inherit = 1;
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	signal_me(_metadata, &event);
+	/* Keeps each context with its task. */
+	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
+	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+	ASSERT_OK(worker_fork(&child) ?: worker_cause(&child, &source_syscalls, 1));
+	expect_signal(_metadata, &event, POLL_IN);
+}
+
+/* TRAP_PERF and TRAP_PERF_FLAG_ASYNC, and siginfo_t from si_addr on: libc has none of them. */
+#define CODE_PERF	6
+#define FLAG_ASYNC	1
+
+struct trap {
+	void *addr;
+	unsigned long data;
+	__u32 type;
+	__u32 flags;
+};
+
+#define SIG_DATA	0x5167da7a5167da7aULL
+/* More than any case expects. */
+#define MAX_TRAPS	16
+
+static struct {
+	int count;
+	int code;
+	pid_t tid;
+	struct trap last;
+} traps;
+
+static void note_trap(int signal, siginfo_t *info, void *context)
+{
+	traps.code = info->si_code;
+	traps.tid = syscall(SYS_gettid);
+	memcpy(&traps.last, &info->si_addr, sizeof(traps.last));
+	if (__atomic_add_fetch(&traps.count, 1, __ATOMIC_SEQ_CST) > MAX_TRAPS)
+		abort();
+}
+
+static int trap_count(void)
+{
+	return __atomic_load_n(&traps.count, __ATOMIC_SEQ_CST);
+}
+
+static void init_sigtrap(struct __test_metadata *_metadata, struct event *event,
+			 const struct source *source, __u64 period)
+{
+	struct sigaction action = { .sa_sigaction = note_trap, .sa_flags = SA_SIGINFO };
+
+	INIT_FROM(event, source);
+	event_sample(event, period, 0);
+	event->attr.sigtrap = 1;
+	event->attr.remove_on_exec = 1;
+	event->attr.sig_data = SIG_DATA;
+	ASSERT_SAME(0, sigaction(SIGTRAP, &action, NULL));
+}
+
+FIXTURE(sigtrap)
+{
+	/* Not yet open. */
+	struct event event;
+};
+
+FIXTURE_VARIANT(sigtrap)
+{
+	const struct source *source;
+};
+
+FIXTURE_VARIANT_ADD(sigtrap, faults) { &source_faults };
+FIXTURE_VARIANT_ADD(sigtrap, writes) { &source_writes };
+FIXTURE_VARIANT_ADD(sigtrap, syscalls) { &source_syscalls };
+
+FIXTURE_SETUP(sigtrap)
+{
+#if !defined(__x86_64__) && !defined(__i386__)
+	/* Elsewhere the handler returns to the store, which then traps again. */
+	if (variant->source == &source_writes)
+		SKIP_CASE("needs a CPU whose watchpoints trap after the access");
+#endif
+	init_sigtrap(_metadata, &self->event, variant->source, PERIOD);
+}
+
+FIXTURE_TEARDOWN(sigtrap)
+{
+}
+
+/* SIGTRAP arrives before the task goes on, and says which event it is for and where. */
+TEST_F(sigtrap, is_synchronous)
+{
+	void *address = NULL;
+
+	self->event.attr.sample_type = PERF_SAMPLE_ADDR;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_START(&self->event);
+	for (int hits = 1; hits <= 3 * PERIOD; hits++) {
+		variant->source->cause(1);
+		ASSERT_SAME(hits / PERIOD, trap_count());
+	}
+
+	if (variant->source != &source_syscalls)
+		address = variant->source == &source_faults ? known_fault_page() : known_words;
+	EXPECT_SAME(CODE_PERF, traps.code);
+	EXPECT_EQ(address, traps.last.addr);
+	EXPECT_SAME((unsigned long)SIG_DATA, traps.last.data);
+	EXPECT_SAME(self->event.attr.type, traps.last.type);
+	EXPECT_SAME(0, traps.last.flags);
+}
+
+/* With inheritance, it goes to the thread that overflowed. */
+TEST_F(sigtrap, goes_to_its_thread)
+{
+	struct worker thread;
+
+	self->event.attr.sample_period = 1;
+	self->event.attr.inherit = 1;
+	self->event.attr.inherit_thread = 1;
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(worker_thread(&thread) ?: worker_prefault(&thread));
+	ASSERT_START(&self->event);
+	for (int hits = 1; hits <= 4; hits++) {
+		if (hits % 2)
+			ASSERT_OK(worker_cause(&thread, variant->source, 1));
+		else
+			variant->source->cause(1);
+		ASSERT_SAME(hits, trap_count());
+		EXPECT_SAME(hits % 2 ? thread.pid : getpid(), traps.tid);
+	}
+}
+
+/* A blocked SIGTRAP does not kill. It waits, and is marked as late (sigaction(2)). */
+TEST(blocked_sigtrap_is_marked)
+{
+	struct event event;
+	struct trap trap;
+	siginfo_t info;
+
+	init_sigtrap(_metadata, &event, &source_faults, 1);
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	ASSERT_OK(block_signal(SIGTRAP));
+	ASSERT_START(&event);
+	source_faults.cause(1);
+	ASSERT_OK(event_disable(&event));
+
+	ASSERT_OK(take_signal(SIGTRAP, &info));
+	memcpy(&trap, &info.si_addr, sizeof(trap));
+	EXPECT_SAME(CODE_PERF, info.si_code);
+	EXPECT_SAME(FLAG_ASYNC, trap.flags);
+}
+
+/* A clock's SIGTRAP has the type that it was opened with, not that of the PMU behind it. */
+TEST(sigtrap_of_a_clock)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC;
+	struct event event;
+	struct trap trap;
+	siginfo_t info;
+
+	init_sigtrap(_metadata, &event, &source_faults, NSEC_PER_SEC / 1000);
+	event.attr.config = PERF_COUNT_SW_TASK_CLOCK;
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	ASSERT_OK(block_signal(SIGTRAP) ?: event_enable(&event));
+	while (take_signal(SIGTRAP, &info)) {
+		ASSERT_GT(deadline, clock_ns(CLOCK_MONOTONIC));
+		known_cause_rounds(100000);
+	}
+	memcpy(&trap, &info.si_addr, sizeof(trap));
+	EXPECT_SAME(PERF_TYPE_SOFTWARE, trap.type);
+}
+
+/* A child that starts without the handler must not inherit the event, which would kill it. */
+TEST(sigtrap_spares_a_child_without_handlers)
+{
+	struct worker with, without;
+	struct event event;
+
+	init_sigtrap(_metadata, &event, &source_syscalls, 1);
+	event.attr.inherit = 1;
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	ASSERT_OK(event_enable(&event));
+	ASSERT_OK(worker_fork(&with) ?: worker_clone(&without, CLONE_CLEAR_SIGHAND, NULL));
+	ASSERT_OK(worker_cause(&with, &source_syscalls, 1));
+	ASSERT_OK(worker_cause(&without, &source_syscalls, 2));
+	EXPECT_COUNT(1, &event);
+}
+
+SUITE_MAIN_WARM(&source_faults, &source_syscalls)

@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What is particular to tracepoints, uprobes and kprobes (perf_event_open(2)). */
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "known_work.h"
+#include "lib/await.h"
+#include "lib/expect.h"
+#include "lib/pmu.h"
+#include "lib/source_code.h"
+#include "lib/symbols.h"
+#include "lib/trace.h"
+#include "lib/worker.h"
+
+#define FIELD(tracepoint, sample, name) ({					\
+	__u64 __value;								\
+										\
+	ASSERT_OK(tracepoint_field(tracepoint, sample, name, &__value));	\
+	__value;								\
+})
+
+static int set_filter(const struct event *event, const char *filter)
+{
+	return event_ioctl(event, PERF_EVENT_IOC_SET_FILTER, (unsigned long)filter);
+}
+
+FIXTURE(syscall)
+{
+	/* Without a filter, and not yet open. */
+	struct event event;
+	struct ring ring;
+};
+
+FIXTURE_SETUP(syscall)
+{
+	INIT_FROM(&self->event, &source_syscalls);
+	self->event.filter = NULL;
+}
+
+FIXTURE_TEARDOWN(syscall)
+{
+}
+
+/* PERF_SAMPLE_RAW holds the tracepoint's record, as its format file lays it out. */
+TEST_F(syscall, raw_data)
+{
+	struct tracepoint tracepoint;
+	struct sample sample;
+
+	ASSERT_OK(tracepoint_find(&tracepoint, SYSCALL_TRACEPOINT));
+	/* A field follows, to show where the padding ends. */
+	event_sample(&self->event, 1, PERF_SAMPLE_RAW | PERF_SAMPLE_CODE_PAGE_SIZE);
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
+	ASSERT_OK(event_enable(&self->event));
+	for (int tag = KNOWN_TAG; tag < KNOWN_TAG + 2; tag++) {
+		known_cause_syscalls(1, tag);
+		sample = NEXT_SAMPLE(&self->ring);
+		EXPECT_SAME(tracepoint.id, FIELD(&tracepoint, &sample, "common_type"));
+		EXPECT_SAME(SYS_getpgid, FIELD(&tracepoint, &sample, "__syscall_nr"));
+		EXPECT_SAME(tag, FIELD(&tracepoint, &sample, "pid"));
+		EXPECT_SAME(getpagesize(), sample.code_page_size);
+	}
+}
+
+/* A filter applies from when it is set, to counts and samples alike, and to its event alone. */
+TEST_F(syscall, filter)
+{
+	struct event unfiltered = self->event;
+
+	self->event.attr.sample_period = 1;
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
+	ASSERT_OPEN(&unfiltered, TARGET_SELF, NULL);
+	known_cause_syscalls(1, KNOWN_TAG);
+	ASSERT_OK(set_filter(&self->event, "pid > 0x7e570001 && pid != 0x7e570003"));
+	for (int i = 1; i <= 4; i++)
+		known_cause_syscalls(1 << i, KNOWN_TAG + i);
+
+	EXPECT_COUNT(1 + 4 + 16, &self->event);
+	EXPECT_SAMPLES(1 + 4 + 16, &self->ring);
+	EXPECT_COUNT(31, &unfiltered);
+}
+
+/* Children obey the filter of the event that was opened, even one set after their birth. */
+TEST_F(syscall, filter_binds_children)
+{
+	struct worker child;
+	struct event dummy;
+
+	self->event.attr.inherit = 1;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	/* Keeps each context with its task. */
+	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
+	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+	ASSERT_OK(worker_fork(&child));
+	ASSERT_OK(set_filter(&self->event, "pid == 0x7e570000"));
+	ASSERT_OK(worker_cause(&child, &source_syscalls, 1));
+	ASSERT_OK(worker_cause(&child, &source_other_syscalls, 2));
+	EXPECT_COUNT(1, &self->event);
+}
+
+/* A filter must parse, is set once, and needs a tracing event. A refusal changes nothing. */
+TEST_F(syscall, bad_filters)
+{
+	struct event software;
+
+	event_init_software(&software, PERF_COUNT_SW_DUMMY);
+	ASSERT_OPEN(&software, TARGET_SELF, NULL);
+	EXPECT_ERROR(EINVAL, set_filter(&software, "pid == 1"));
+
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	EXPECT_ERROR(EFAULT, set_filter(&self->event, NULL));
+	EXPECT_ERROR(EINVAL, set_filter(&self->event, "no_such_field == 1"));
+	source_syscalls.cause(1);
+	ASSERT_OK(set_filter(&self->event, "pid == 1"));
+	EXPECT_ERROR(EEXIST, set_filter(&self->event, "pid != 1"));
+	source_syscalls.cause(2);
+	EXPECT_COUNT(1, &self->event);
+}
+
+TEST_F(syscall, unknown_tracepoint)
+{
+	/* Ids have 16 bits. */
+	self->event.attr.config = 0x7e570000;
+	EXPECT_ERROR(EINVAL, event_probe(&self->event, TARGET_SELF));
+}
+
+/* With exclude_kernel, a tracepoint counts only if it speaks for user mode, as these do. */
+TEST_F(syscall, exclude_kernel)
+{
+	static const char inside[] = "task/task_rename";
+	struct event seen, excluded;
+
+	REQUIRE(lacks_tracepoint(inside));
+	ASSERT_OK(event_init_tracepoint(&seen, inside));
+	excluded = seen;
+	excluded.attr.exclude_kernel = 1;
+	self->event.attr.exclude_kernel = 1;
+	ASSERT_OPEN(&seen, TARGET_SELF, NULL);
+	ASSERT_OPEN(&excluded, TARGET_SELF, NULL);
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+
+	source_syscalls.cause(2);
+	ASSERT_SAME(0, prctl(PR_SET_NAME, "name"));
+	EXPECT_COUNT(2, &self->event);
+	EXPECT_COUNT(1, &seen);
+	EXPECT_COUNT(0, &excluded);
+}
+
+#define WEIGHTED	"sched/sched_stat_runtime"
+#define WEIGHT_PERIOD	200000
+#define WEIGHT_SAMPLES	8
+
+/*
+ * Some tracepoints count a quantity, here nanoseconds. One hit can then end
+ * several periods, and PERF_SAMPLE_PERIOD gives each hit with its weight.
+ */
+TEST(weighted_hits)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC, sum = 0;
+	struct group group = { .size = 2 };
+	struct tracepoint tracepoint;
+	struct record record;
+	struct ring rings[2];
+	struct counts counts;
+	int samples = 0;
+
+	REQUIRE(lacks_tracepoint(WEIGHTED));
+	ASSERT_OK(tracepoint_find(&tracepoint, WEIGHTED));
+	for (int i = 0; i < 2; i++) {
+		event_init(&group.member[i], PERF_TYPE_TRACEPOINT, tracepoint.id);
+		group.member[i].attr.sample_period = i ? WEIGHT_PERIOD : 1;
+	}
+	group.member[0].attr.sample_type = PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW;
+	ASSERT_OK(group_open(&group, TARGET_SELF));
+	for (int i = 0; i < 2; i++)
+		ASSERT_OK(ring_map(&rings[i], &group.member[i], 64 * 1024));
+
+	ASSERT_OK(event_enable(&group.member[0]));
+	while (READ_VALUE(&group.member[0]) < WEIGHT_SAMPLES * WEIGHT_PERIOD) {
+		__u64 end = clock_ns(CLOCK_MONOTONIC) + 3 * WEIGHT_PERIOD;
+
+		ASSERT_GT(deadline, end);
+		while (clock_ns(CLOCK_MONOTONIC) < end)
+			;
+		/* Makes the scheduler account for the time. */
+		clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	}
+	ASSERT_OK(event_disable(&group.member[0]));
+
+	for (; ring_next(&rings[1], &record) == 1; samples++) {
+		if (record.header.type != PERF_RECORD_SAMPLE)
+			INCONCLUSIVE("a stall made the kernel throttle");
+	}
+	while (ring_next(&rings[0], &record) == 1) {
+		if (record.header.type != PERF_RECORD_SAMPLE)
+			INCONCLUSIVE("a stall made the kernel throttle");
+		EXPECT_SAME(FIELD(&tracepoint, &record.sample, "runtime"), record.sample.period);
+		sum += record.sample.period;
+	}
+	counts = READ_COUNTS(&group.member[0]);
+	EXPECT_SAME(sum, counts.value[0]);
+	EXPECT_SAME(sum, counts.value[1]);
+	EXPECT_SAME(sum / WEIGHT_PERIOD, samples);
+}
+
+static void set_terms(struct __test_metadata *_metadata, struct event *event,
+		      const char *pmu_name, const char *terms)
+{
+	struct pmu pmu;
+
+	ASSERT_OK(pmu_find(&pmu, pmu_name) ?: pmu_encode_terms(&pmu, terms, &event->attr));
+}
+
+FIXTURE(probe)
+{
+	struct event event;
+};
+
+FIXTURE_VARIANT(probe)
+{
+	const char *pmu;
+	const struct source *source;
+};
+
+FIXTURE_VARIANT_ADD(probe, uprobe) { "uprobe", &source_calls };
+FIXTURE_VARIANT_ADD(probe, kprobe) { "kprobe", &source_kernel_calls };
+
+FIXTURE_SETUP(probe)
+{
+	INIT_FROM(&self->event, variant->source);
+}
+
+FIXTURE_TEARDOWN(probe)
+{
+}
+
+/* With "retprobe" it fires on the return: after a probe on the entry, and at another address. */
+TEST_F(probe, on_return)
+{
+	struct event on_return;
+	struct sample entered, left;
+	struct ring ring;
+
+	event_sample(&self->event, 1, PERF_SAMPLE_IP | PERF_SAMPLE_ID);
+	on_return = self->event;
+	set_terms(_metadata, &on_return, variant->pmu, "retprobe");
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &ring, 1);
+	ASSERT_OPEN(&on_return, TARGET_SELF, NULL);
+	ASSERT_OK(event_ioctl(&on_return, PERF_EVENT_IOC_SET_OUTPUT, self->event.fd));
+	ASSERT_OK(event_enable(&on_return) ?: event_enable(&self->event));
+
+	variant->source->cause(2);
+	for (int i = 0; i < 2; i++) {
+		entered = NEXT_SAMPLE(&ring);
+		left = NEXT_SAMPLE(&ring);
+		EXPECT_SAME(self->event.id, entered.id);
+		EXPECT_SAME(on_return.id, left.id);
+		EXPECT_NE(entered.ip, left.ip);
+	}
+	EXPECT_EMPTY(&ring);
+}
+
+/* What is to be probed must exist. */
+TEST_F(probe, on_nothing)
+{
+	self->event.attr.config1 = (unsigned long)"no_such_thing";
+	EXPECT_ERROR(ENOENT, event_probe(&self->event, TARGET_SELF));
+	self->event.attr.config1 = 1;
+	EXPECT_ERROR(EFAULT, event_probe(&self->event, TARGET_SELF));
+}
+
+/* In the file, and so not among the variables that start as zeroes. */
+static short semaphore __attribute__((section(".data"), used));
+
+/* ref_ctr_offset names a counter in the program, which is raised while the probe exists. */
+TEST(uprobe_raises_a_semaphore)
+{
+	struct symbol symbol;
+	struct event event;
+	char terms[64];
+
+	INIT_FROM(&event, &source_calls);
+	ASSERT_OK(symbol_find(&symbol, "semaphore"));
+	snprintf(terms, sizeof(terms), "ref_ctr_offset=%llu", symbol.file_offset);
+	set_terms(_metadata, &event, "uprobe", terms);
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	EXPECT_SAME(1, __atomic_load_n(&semaphore, __ATOMIC_SEQ_CST));
+	event_close(&event);
+	EXPECT_SAME(0, __atomic_load_n(&semaphore, __ATOMIC_SEQ_CST));
+}
+
+static __u64 kernel_address(const char *wanted)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	char name[512];
+	__u64 address;
+
+	while (symbols && fscanf(symbols, "%llx %*c %511s%*[^\n]", &address, name) == 2) {
+		if (!strcmp(name, wanted))
+			return address;
+	}
+	return 0;
+}
+
+/* Without kprobe_func, kprobe_addr says where to probe. */
+TEST(kprobe_by_address)
+{
+	struct event event;
+
+	INIT_FROM(&event, &source_kernel_calls);
+	event.attr.kprobe_func = 0;
+	event.attr.kprobe_addr = kernel_address(KPROBE_FUNCTION);
+	REQUIRE(event.attr.kprobe_addr ? NULL : "needs addresses in /proc/kallsyms");
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	source_kernel_calls.cause(3);
+	EXPECT_COUNT(3, &event);
+}
+
+SUITE_MAIN_WARM(&source_syscalls)
