@@ -11,7 +11,7 @@
 #include "known_work.h"
 #include "lib/bpf.h"
 #include "lib/cgroup.h"
-#include "lib/harness.h"
+#include "lib/expect.h"
 #include "lib/mount.h"
 #include "lib/ring.h"
 #include "lib/source.h"

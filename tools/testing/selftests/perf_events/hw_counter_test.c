@@ -18,6 +18,7 @@
 
 #include "hw_counter/loop.c"
 #include "hw_counter/multiplex.c"
+#include "hw_counter/priority.c"
 
 int main(int argc, char **argv)
 {

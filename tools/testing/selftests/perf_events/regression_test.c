@@ -17,22 +17,16 @@
 #include <sys/sysmacros.h>
 
 #include "known_work.h"
+#include "lib/abi.h"
+#include "lib/await.h"
 #include "lib/cgroup.h"
+#include "lib/expect.h"
 #include "lib/file.h"
-#include "lib/harness.h"
 #include "lib/mount.h"
 #include "lib/pmu.h"
-#include "lib/ring.h"
-#include "lib/source.h"
 #include "lib/symbols.h"
 #include "lib/sysctl.h"
-#include "lib/task.h"
 #include "lib/trace.h"
-
-/* GCC warns about a variable in TEST_F() itself, which older harnesses keep across setjmp(). */
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wclobbered"
-#endif
 
 #include "regression/common.c"
 

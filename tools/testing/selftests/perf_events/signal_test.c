@@ -138,7 +138,7 @@ TEST(refresh_is_refused)
 /* A child's overflow is signalled through the descriptor of the event that it inherited. */
 TEST(child_signals_the_owner)
 {
-	struct event event, dummy;
+	struct event event;
 	struct worker child;
 
 	INIT_FROM(&event, &source_syscalls);
@@ -146,9 +146,7 @@ TEST(child_signals_the_owner)
 	event.attr.inherit = 1;
 	ASSERT_OPEN(&event, TARGET_SELF, NULL);
 	signal_me(_metadata, &event);
-	/* Keeps each context with its task. */
-	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
-	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+	keep_own_events(_metadata);
 	ASSERT_OK(worker_fork(&child) ?: worker_cause(&child, &source_syscalls, 1));
 	expect_signal(_metadata, &event, POLL_IN);
 }

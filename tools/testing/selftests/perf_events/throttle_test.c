@@ -5,7 +5,7 @@
  */
 #include <sched.h>
 
-#include "lib/harness.h"
+#include "lib/expect.h"
 #include "lib/ring.h"
 #include "lib/source.h"
 #include "lib/sysctl.h"

@@ -84,13 +84,10 @@ TEST_F(syscall, filter)
 TEST_F(syscall, filter_binds_children)
 {
 	struct worker child;
-	struct event dummy;
 
 	self->event.attr.inherit = 1;
 	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
-	/* Keeps each context with its task. */
-	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
-	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+	keep_own_events(_metadata);
 	ASSERT_OK(worker_fork(&child));
 	ASSERT_OK(set_filter(&self->event, "pid == 0x7e570000"));
 	ASSERT_OK(worker_cause(&child, &source_syscalls, 1));

@@ -170,6 +170,7 @@ TEST(inherited_event_keeps_its_program)
 	event.attr.sample_period = PERIOD;
 	ASSERT_OPEN(&event, TARGET_SELF, NULL);
 	ASSERT_OK(set_bpf(&event, &progs, "on_overflow"));
+	keep_own_events(_metadata);
 	state->values[0].counter = 1;
 	ASSERT_OK(child_finish(child_start(write_periods, NULL)));
 

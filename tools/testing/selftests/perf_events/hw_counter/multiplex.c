@@ -58,15 +58,25 @@ static int count_counters(struct __test_metadata *_metadata, enum perf_hw_id id)
 	return probe.size;
 }
 
-FIXTURE_SETUP(multiplex)
+/* Fills in a group that needs more than half of the counters. */
+static void init_majority(struct __test_metadata *_metadata, struct group *group,
+			  enum perf_hw_id id)
 {
-	int counters;
+	int counters = count_counters(_metadata, id);
 
-	REQUIRE(lacks_hardware_event(variant->id));
-	ASSERT_OK(pin_to_cpu(test_cpu(0)));
-	counters = count_counters(_metadata, variant->id);
 	if (counters < 3 || counters == MAX_GROUP)
 		SKIP_CASE("needs a PMU with 3 to 31 counters for the event");
+	group->size = counters / 2 + 1;
+	for (int i = 0; i < group->size; i++)
+		event_init_hardware(&group->member[i], id);
+}
+
+FIXTURE_SETUP(multiplex)
+{
+	REQUIRE(lacks_hardware_event(variant->id));
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	for (int i = 0; i < GROUPS; i++)
+		init_majority(_metadata, &self->groups[i], variant->id);
 	self->child = child_start(exec_spinner, NULL);
 	ASSERT_OK(self->child);
 
@@ -74,10 +84,7 @@ FIXTURE_SETUP(multiplex)
 	self->reference.attr.disabled = 1;
 	self->reference.attr.enable_on_exec = 1;
 	for (struct group *group = self->groups; group < self->groups + GROUPS; group++) {
-		group->size = counters / 2 + 1;
 		group->member[0] = self->reference;
-		for (int i = 1; i < group->size; i++)
-			event_init_hardware(&group->member[i], variant->id);
 		ASSERT_OK(group_open(group, TARGET_TASK(self->child)));
 	}
 	self->reference.attr.pinned = 1;

@@ -10,10 +10,6 @@ FIXTURE(inherit)
 FIXTURE_VARIANT(inherit)
 {
 	int (*spawn)(struct worker *worker);
-	/*
-	 * Between a parent and a child with the same events, the scheduler swaps
-	 * the two contexts instead of switching them. One more event prevents it.
-	 */
 	bool unswappable;
 	bool pinned;
 };
@@ -25,15 +21,12 @@ FIXTURE_VARIANT_ADD(inherit, pinned) { worker_fork, .pinned = true };
 
 FIXTURE_SETUP(inherit)
 {
-	struct event dummy;
-
 	INIT_FROM(&self->event, &source_syscalls);
 	self->event.attr.inherit = 1;
 	self->event.attr.pinned = variant->pinned;
 	ASSERT_OK(pin_to_cpu(test_cpu(0)));
-	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
 	if (variant->unswappable)
-		ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+		keep_own_events(_metadata);
 }
 
 FIXTURE_TEARDOWN(inherit)
@@ -281,11 +274,7 @@ TEST_F(family, children_keep_the_cpu)
 static __u64 sample_a_child(struct __test_metadata *_metadata, struct event *event,
 			    struct ring *ring, struct worker *child)
 {
-	struct event dummy;
-
-	/* Keeps each context with its task. */
-	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
-	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+	keep_own_events(_metadata);
 	event_sample(event, 1, PERF_SAMPLE_STREAM_ID);
 	event->attr.sample_id_all = 1;
 	ASSERT_OPEN_RING(event, TARGET_TASK_ON(0, test_cpu(0)), ring, 1);
@@ -342,15 +331,13 @@ TEST_F(family, inherit_stat)
 	static const __u64 expected[] = { 3, 30, 300 };
 	struct counts counts;
 	struct worker child;
-	struct event dummy;
 	struct bytes body;
 	struct ring ring;
 
 	/* Only an inherited event reports, so the opened one must stay here. */
 	self->event.attr.inherit_stat = 1;
 	ASSERT_OPEN_RING(&self->event, TARGET_TASK_ON(0, test_cpu(0)), &ring, 1);
-	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
-	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+	keep_own_events(_metadata);
 	ASSERT_OK(worker_fork(&child));
 	ASSERT_OK(worker_call(&child, work_as_two_children, NULL) ?: worker_exit(&child));
 

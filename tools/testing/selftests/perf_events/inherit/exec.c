@@ -36,7 +36,6 @@ static void watch_worker(struct __test_metadata *_metadata, struct worker *worke
 			 struct event *events, int count, bool grouped)
 {
 	bool inherit = events[0].attr.inherit;
-	struct event dummy;
 
 	if (!inherit)
 		ASSERT_OK(worker_fork(worker));
@@ -48,9 +47,7 @@ static void watch_worker(struct __test_metadata *_metadata, struct worker *worke
 	}
 	if (!inherit)
 		return;
-	/* Keeps each context with its task. */
-	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
-	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+	keep_own_events(_metadata);
 	ASSERT_OK(worker_fork(worker));
 }
 

@@ -6,11 +6,6 @@
 #ifndef SUITE_EXPECT_H
 #define SUITE_EXPECT_H
 
-/* Once a short case is inlined, gcc mistrusts the harness's own use of setjmp(). */
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wclobbered"
-#endif
-
 #include <stdarg.h>
 
 #include "harness.h"
@@ -132,6 +127,19 @@ static inline void event_init_software(struct event *event, enum perf_sw_ids id)
 {
 	event_init(event, PERF_TYPE_SOFTWARE, id);
 	event->attr.exclude_kernel = 1;
+}
+
+/*
+ * The scheduler may swap the events of a parent with their copies in a child
+ * instead of switching them. An event that is not inherited rules that out.
+ */
+CHECKER void keep_own_events(struct __test_metadata *_metadata)
+{
+	struct event dummy;
+
+	REQUIRE(lacks_perf());
+	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
+	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
 }
 
 /* Makes @event a sampler that starts disabled. */

@@ -82,7 +82,7 @@ TEST_F(bpf_load, names_each_function)
 		const struct ksymbol_body *symbol;
 		struct record record;
 
-		next_record(_metadata, &self->ring[0], &record, PERF_RECORD_KSYMBOL);
+		record = NEXT_RECORD(&self->ring[0], PERF_RECORD_KSYMBOL);
 		symbol = record.body.at;
 		EXPECT_EQ(PERF_RECORD_KSYMBOL_TYPE_BPF, symbol->ksym_type);
 		EXPECT_EQ(!function, !!strstr(symbol->name, PROGRAM_NAME))
@@ -101,7 +101,7 @@ TEST_F(bpf_load, reaches_every_listener_intact)
 
 	for (int i = 0; i < LISTENERS; i++) {
 		for (int n = 0; n < ARRAY_SIZE(types); n++) {
-			next_record(_metadata, &self->ring[i], &record, types[n]);
+			record = NEXT_RECORD(&self->ring[i], types[n]);
 			ASSERT_EQ(self->event[i].id, record.sample.id)
 				TH_LOG("record %d of listener %d", n, i);
 		}

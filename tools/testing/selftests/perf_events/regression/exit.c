@@ -59,7 +59,7 @@ TEST_F(child, reports_its_count)
 	child = start_child(_metadata, make_syscalls);
 	ASSERT_OK(child_finish(child));
 
-	next_record(_metadata, &ring, &record, PERF_RECORD_READ);
+	record = NEXT_RECORD(&ring, PERF_RECORD_READ);
 	ASSERT_EQ(sizeof(*body), record.body.count);
 	body = record.body.at;
 	EXPECT_EQ(child, body->pid);

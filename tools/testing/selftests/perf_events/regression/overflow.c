@@ -187,7 +187,7 @@ static void expect_own_samples(struct __test_metadata *_metadata, struct event *
 	source->cause(HITS);
 
 	for (int i = 0; i < SAMPLERS * HITS; i++) {
-		next_record(_metadata, &rings[i % SAMPLERS], &record, PERF_RECORD_SAMPLE);
+		record = NEXT_RECORD(&rings[i % SAMPLERS], PERF_RECORD_SAMPLE);
 		ASSERT_EQ(events[i % SAMPLERS].id, record.sample.id);
 		ASSERT_EQ(events[i % SAMPLERS].id, record.sample.stream_id);
 	}

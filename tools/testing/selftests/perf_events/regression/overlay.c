@@ -61,7 +61,7 @@ FIXTURE_SETUP(overlay)
 
 	ASSERT_OK(event_enable(&event));
 	address = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
-	next_record(_metadata, &ring, &record, PERF_RECORD_MMAP2);
+	record = NEXT_RECORD(&ring, PERF_RECORD_MMAP2);
 	self->mapping = record.body.at;
 	ASSERT_EQ((unsigned long)address, self->mapping->addr);
 }

@@ -113,32 +113,26 @@ TEST_F(cpu_listener, hears_of_cgroups)
 /* "perf/core: Include perf_event_attr::defer_output in is_sb_event() check" */
 TEST_F(cpu_listener, hears_of_deferred_callchains)
 {
-/* The bits came with this size of the attributes, and have no macro of their own. */
-#ifdef PERF_ATTR_SIZE_VER9
 	struct record record;
 	struct event sampler;
 	struct ring samples;
 	__u64 cookie;
 
-	self->event.attr.defer_output = 1;
+	attr_set_bit(&self->event.attr, ATTR_FLAGS_AT, ATTR_DEFER_OUTPUT);
 	if (event_probe(&self->event, TARGET_SELF) == -EINVAL)
 		SKIP_CASE("needs a kernel with deferred callchains");
 	start_listening(_metadata, self);
 	INIT_FROM(&sampler, &source_syscalls);
 	sampler.attr.sample_period = 1;
 	sampler.attr.sample_type = PERF_SAMPLE_CALLCHAIN;
-	sampler.attr.defer_callchain = 1;
+	attr_set_bit(&sampler.attr, ATTR_FLAGS_AT, ATTR_DEFER_CALLCHAIN);
 	ASSERT_OPEN(&sampler, TARGET_SELF, NULL);
 	ASSERT_OK(ring_map(&samples, &sampler, 1));
 	source_syscalls.cause(1);
 
-	next_record(_metadata, &samples, &record, PERF_RECORD_SAMPLE);
-	if (!callchain_has(&record.sample, PERF_CONTEXT_USER_DEFERRED))
+	record = NEXT_RECORD(&samples, PERF_RECORD_SAMPLE);
+	if (!callchain_has(&record.sample, CONTEXT_USER_DEFERRED))
 		SKIP_CASE("needs CONFIG_UNWIND_USER");
 	cookie = record.sample.callchain.at[record.sample.callchain.count - 1];
-	ASSERT_TRUE(has_record(&self->ring, PERF_RECORD_CALLCHAIN_DEFERRED,
-			       &cookie, sizeof(cookie)));
-#else
-	SKIP_CASE("needs a build with headers that have deferred callchains");
-#endif
+	ASSERT_TRUE(has_record(&self->ring, RECORD_CALLCHAIN_DEFERRED, &cookie, sizeof(cookie)));
 }

@@ -46,7 +46,7 @@ TEST_F(ring, polls_as_normal_data)
  */
 TEST_F(ring, watermark_sends_a_signal)
 {
-	const struct timespec patience = { .tv_sec = PATIENCE_SEC };
+	const struct timespec patience = { .tv_sec = PATIENCE_SECONDS };
 	sigset_t signals;
 	siginfo_t info;
 

@@ -103,7 +103,7 @@ TEST(watermark_is_not_a_sample_count)
 /* A child's sample wakes whoever waits on the event that it inherited. */
 TEST(child_wakes_the_parent)
 {
-	struct event event, dummy;
+	struct event event;
 	struct worker child;
 	struct ring ring;
 	int listener;
@@ -114,9 +114,7 @@ TEST(child_wakes_the_parent)
 	event.attr.inherit = 1;
 	ASSERT_OK(pin_to_cpu(test_cpu(0)));
 	ASSERT_OPEN_RING(&event, TARGET_TASK_ON(0, test_cpu(0)), &ring, 1);
-	/* Keeps each context with its task. */
-	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
-	ASSERT_OPEN(&dummy, TARGET_SELF, NULL);
+	keep_own_events(_metadata);
 	ASSERT_OK(worker_fork(&child));
 
 	listener = listen_for_wakeups(event.fd);

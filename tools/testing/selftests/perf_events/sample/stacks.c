@@ -282,3 +282,31 @@ TEST_F(stack_dump, of_no_size)
 	EXPECT_SAME(0, sample.stack_user.count);
 	EXPECT_SAME(getpagesize(), sample.code_page_size);
 }
+
+/* A kernel thread has no user registers, stack or frames, and the sample says so. */
+TEST(kernel_thread_has_no_user_state)
+{
+	static const char switching[] = "sched/sched_switch";
+	struct sample sample;
+	struct event event;
+	struct ring ring;
+
+	REQUIRE(lacks_tracepoint(switching) ?: lacks_registers() ?: lacks_two_cpus());
+	ASSERT_OK(event_init_tracepoint(&event, switching));
+	event.filter = "prev_comm ~ \"migration/*\"";
+	event_sample(&event, 1, PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+		     PERF_SAMPLE_STACK_USER);
+	event.attr.sample_regs_user = BIT_OF(SP);
+	event.attr.sample_stack_user = STACK_DUMP;
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OPEN_RING(&event, TARGET_CPU(test_cpu(0)), &ring, 1);
+	ASSERT_OK(event_enable(&event));
+	/* That thread moves us away, and must leave the CPU before we can return. */
+	ASSERT_OK(pin_to_cpu(test_cpu(1)) ?: pin_to_cpu(test_cpu(0)));
+
+	sample = NEXT_SAMPLE(&ring);
+	EXPECT_SAME(PERF_SAMPLE_REGS_ABI_NONE, sample.regs_user.abi);
+	EXPECT_SAME(0, sample.stack_user.count);
+	EXPECT_SAME(0, position_in(sample.callchain, PERF_CONTEXT_KERNEL));
+	EXPECT_SAME(-1, position_in(sample.callchain, PERF_CONTEXT_USER));
+}

@@ -162,14 +162,11 @@ TEST(inherited_group_reports_both_ids)
 {
 	const struct design design = { .sampler = CPU_CLOCK, .inherit = true };
 	__u64 start = clock_ns(CLOCK_MONOTONIC), copy = 0;
-	struct event anchor;
 	struct rig rig;
 	pid_t child;
 
 	rig_start(_metadata, &rig, &design);
-	/* Without an event that is not inherited, parent and child may swap theirs. */
-	event_init(&anchor, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-	ASSERT_OPEN(&anchor, TARGET_SELF, NULL);
+	keep_own_events(_metadata);
 	child = child_start(work_for_some_ticks, NULL);
 	ASSERT_OK(child);
 	ASSERT_OK(child_finish(child));
