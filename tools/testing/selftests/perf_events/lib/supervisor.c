@@ -34,6 +34,7 @@ struct change {
 static struct journal {
 	unsigned int count;
 	int undo_failed;
+	pid_t spared;
 	struct change changes[MAX_CHANGES];
 } *journal;
 
@@ -58,6 +59,12 @@ int undo_after_case(int (*undo)(const char *name, const char *value),
 	return 0;
 }
 
+void spare_after_case(pid_t pid)
+{
+	if (journal)
+		journal->spared = pid;
+}
+
 static void kill_children(void)
 {
 	DIR *proc = opendir("/proc");
@@ -68,7 +75,8 @@ static void kill_children(void)
 		siginfo_t info;
 
 		/* waitid() fails for anything but a child of ours. */
-		if (pid > 0 && !waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL))
+		if (pid > 0 && pid != journal->spared &&
+		    !waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL))
 			kill(pid, SIGKILL);
 	}
 	if (proc)
@@ -87,6 +95,7 @@ static void clean_up(void)
 		}
 	}
 
+	journal->spared = 0;
 	for (; journal->count; journal->count--) {
 		struct change *change = &journal->changes[journal->count - 1];
 		int err = change->undo(change->name, change->value);

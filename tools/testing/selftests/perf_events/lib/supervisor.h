@@ -7,6 +7,8 @@
 #ifndef SUITE_SUPERVISOR_H
 #define SUITE_SUPERVISOR_H
 
+#include <sys/types.h>
+
 /*
  * Runs @harness and returns its exit status. Before each case and at the end,
  * it kills the processes that are left and undoes the changes. Supervised
@@ -17,5 +19,8 @@ int supervise(int (*harness)(int argc, char **argv), int argc, char **argv);
 /* Has undo(@name, @value) called after this case. Call it before the change. */
 int undo_after_case(int (*undo)(const char *name, const char *value),
 		    const char *name, const char *value);
+
+/* Has one process waited for instead of killed. It must end by itself once the case has. */
+void spare_after_case(pid_t pid);
 
 #endif /* SUITE_SUPERVISOR_H */
