@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Loads that start or end between two reads. Each edge is bracketed by the clock,
+ * and a window with an edge that took longer than EDGE_NS is not judged.
+ */
+
+#define EDGE_TRIES	60
+
+/* A window is idle, busy and idle again. Without an idle part, the load runs past that read. */
+struct shape {
+	__s64 idle_before;
+	__s64 busy;
+	__s64 idle_after;
+	int windows;
+};
+
+FIXTURE(busy_edges)
+{
+};
+
+FIXTURE_VARIANT(busy_edges)
+{
+	struct shape shape;
+};
+
+FIXTURE_VARIANT_ADD(busy_edges, load_starts) { {
+	.idle_before = 50 * MSEC, .busy = 150 * MSEC, .windows = 1,
+} };
+
+FIXTURE_VARIANT_ADD(busy_edges, load_ends) { {
+	.busy = 150 * MSEC, .idle_after = 50 * MSEC, .windows = 1,
+} };
+
+FIXTURE_VARIANT_ADD(busy_edges, half_duty) { {
+	.idle_before = 50 * MSEC, .busy = 100 * MSEC, .idle_after = 50 * MSEC, .windows = 5,
+} };
+
+FIXTURE_SETUP(busy_edges)
+{
+}
+
+FIXTURE_TEARDOWN(busy_edges)
+{
+}
+
+static bool is_sharp(struct moment edge)
+{
+	return edge.latest - edge.earliest <= EDGE_NS;
+}
+
+/* Returns false if the window was disturbed. */
+static bool measure_edges(struct bench *bench, const struct meter *busy,
+			  const struct shape *shape, struct window *window,
+			  struct range *expected)
+{
+	__u64 all = ALL_ENGINES(&bench->gpu);
+	struct moment start, end = {};
+
+	bench_load(bench, shape->idle_before ? 0 : all);
+	bench_read(bench, busy, &window->start);
+	bench_sleep(bench, shape->idle_before);
+	start = shape->idle_before ? bench_load(bench, all) : window->start.when;
+	if (!is_sharp(start))
+		return false;
+
+	bench_sleep(bench, shape->busy);
+	if (shape->idle_after)
+		end = bench_load(bench, 0);
+	bench_sleep(bench, shape->idle_after);
+	bench_read(bench, busy, &window->end);
+	if (!shape->idle_after)
+		end = window->end.when;
+
+	*expected = range_widen(time_between(start, end, bench->gpu.sampled),
+				window->end.enabled - window->start.enabled, WINDOW_PPM);
+	return is_sharp(end) && bench_ok(bench);
+}
+
+static void inside_a_window(struct __test_metadata *_metadata, struct bench *bench,
+			    const void *variant)
+{
+	const struct shape *shape = variant;
+	struct range expected;
+	struct window window;
+	struct meter *busy;
+	int judged = 0;
+
+	bench_prepare_load(bench);
+	busy = bench_watch_engines(bench, true);
+	for (int try = 0; try < EDGE_TRIES && judged < shape->windows && bench_ok(bench); try++) {
+		if (!measure_edges(bench, busy, shape, &window, &expected))
+			continue;
+		judged++;
+		for (int i = 0; i < busy->names.count; i++)
+			expect_growth(_metadata, bench, busy, i, growth(&window, i), expected,
+				      "with an edge in the window");
+	}
+	if (judged < shape->windows)
+		bench_skip(bench, "inconclusive: the load was slow to start or end in every try");
+}
+
+/* Only the part of a window for which the engine had work is counted. */
+TEST_F_TIMEOUT(busy_edges, inside_a_window, LONG_CASE)
+{
+	each_gpu(_metadata, inside_a_window, &variant->shape);
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What sysfs lists, against include/uapi/drm/i915_drm.h, and what the PMU refuses. */
+
+FIXTURE(events)
+{
+};
+
+FIXTURE_SETUP(events)
+{
+}
+
+FIXTURE_TEARDOWN(events)
+{
+}
+
+static void expect_meaning(struct __test_metadata *_metadata, const struct pmu *pmu,
+			   const char *name, const struct event *event)
+{
+	char file[MAX_EVENT_NAME + 16], unit[32] = "";
+	struct event_meaning meaning;
+
+	if (!event_meaning(name, &meaning)) {
+		TH_LOG("%s/%s opens, but its config and unit are not known here", pmu->name, name);
+		return;
+	}
+	EXPECT_EQ(meaning.config, event->attr.config)
+		TH_LOG("%s/%s: %s", pmu->name, name, event_describe(event));
+	snprintf(file, sizeof(file), "events/%s.unit", name);
+	EXPECT_ERROR(*meaning.unit ? 0 : ENOENT, pmu_read(pmu, file, unit, sizeof(unit)));
+	EXPECT_STREQ(meaning.unit, unit)
+		TH_LOG("the unit of %s/%s", pmu->name, name);
+}
+
+static void listed_events_open(struct __test_metadata *_metadata, struct bench *bench,
+			       const void *variant)
+{
+	struct meter *all = bench_watch(bench, "*", false);
+
+	EXPECT_LT(0, all->names.count);
+	for (int i = 0; i < all->names.count; i++) {
+		struct counts counts;
+
+		expect_meaning(_metadata, &bench->gpu.pmu, all->names.name[i], &all->event[i]);
+		/* Nothing competes for these counters, so they are never multiplexed. */
+		if (bench_try(bench, all->names.name[i], event_read(&all->event[i], &counts)))
+			EXPECT_EQ(counts.enabled, counts.running);
+	}
+}
+
+/* Each has the config that the UAPI header gives for its name, has its unit, and can be read. */
+TEST_F(events, listed_events_open)
+{
+	each_gpu(_metadata, listed_events_open, NULL);
+}
+
+static void engines_are_listed(struct __test_metadata *_metadata, struct bench *bench,
+			       const void *variant)
+{
+	struct event_names names;
+	char glob[MAX_EVENT_NAME];
+
+	EXPECT_LT(0, bench->gpu.nr_engines);
+	for (int i = 0; i < bench->gpu.nr_engines; i++) {
+		snprintf(glob, sizeof(glob), "%s-{busy,wait}", bench->gpu.engine[i].name);
+		bench_try(bench, glob, gpu_list_events(&bench->gpu, glob, &names));
+		EXPECT_EQ(2, names.count)
+			TH_LOG("%s lacks one of %s", bench->gpu.pmu.name, glob);
+	}
+	bench_try(bench, "listing events", gpu_list_events(&bench->gpu, "*-busy", &names));
+	EXPECT_EQ(bench->gpu.nr_engines, names.count);
+}
+
+/* The PMU has the engines that DRM_I915_QUERY_ENGINE_INFO gives, and no others. */
+TEST_F(events, engines_match_the_query)
+{
+	each_gpu(_metadata, engines_are_listed, NULL);
+}
+
+enum scope { ON_CPU, ON_TASK, ON_TASK_AND_CPU, ON_CGROUP };
+
+/* Each differs in one way from a valid request for the render engine's busyness. */
+struct invalid_request {
+	int error;
+	__u64 config;
+	__u64 period;
+	bool frequency;
+	bool branch_stack;
+	enum scope scope;
+};
+
+FIXTURE(invalid)
+{
+};
+
+FIXTURE_VARIANT(invalid)
+{
+	struct invalid_request request;
+};
+
+FIXTURE_VARIANT_ADD(invalid, sample_period) { { EINVAL, .period = 1000 } };
+FIXTURE_VARIANT_ADD(invalid, sample_frequency) { { EINVAL, .period = 1, .frequency = true } };
+FIXTURE_VARIANT_ADD(invalid, branch_stack) { { EOPNOTSUPP, .branch_stack = true } };
+FIXTURE_VARIANT_ADD(invalid, task) { { EINVAL, .scope = ON_TASK } };
+FIXTURE_VARIANT_ADD(invalid, task_on_cpu) { { EINVAL, .scope = ON_TASK_AND_CPU } };
+FIXTURE_VARIANT_ADD(invalid, cgroup) { { EINVAL, .scope = ON_CGROUP } };
+FIXTURE_VARIANT_ADD(invalid, absent_class) { { ENODEV, .config = I915_PMU_ENGINE_BUSY(200, 0) } };
+FIXTURE_VARIANT_ADD(invalid, absent_instance) { {
+	ENODEV, .config = I915_PMU_ENGINE_BUSY(0, 200),
+} };
+FIXTURE_VARIANT_ADD(invalid, unknown_sample) { { ENOENT, .config = I915_PMU_SAMPLE_MASK } };
+FIXTURE_VARIANT_ADD(invalid, unknown_counter) { { ENOENT, .config = __I915_PMU_OTHER(200) } };
+FIXTURE_VARIANT_ADD(invalid, absent_gt) { { ENOENT, .config = __I915_PMU_RC6_RESIDENCY(15) } };
+FIXTURE_VARIANT_ADD(invalid, interrupts_of_a_gt) { { ENOENT, .config = __I915_PMU_INTERRUPTS(1) } };
+
+FIXTURE_SETUP(invalid)
+{
+	if (variant->request.scope == ON_CGROUP)
+		REQUIRE(lacks_i915() ?: lacks_cgroups());
+}
+
+FIXTURE_TEARDOWN(invalid)
+{
+}
+
+static void is_refused(struct __test_metadata *_metadata, struct bench *bench, const void *variant)
+{
+	const struct invalid_request *request = variant;
+	struct target target = TARGET_CPU(bench->gpu.cpu);
+	struct cgroup cgroup;
+	struct event event;
+	int result;
+
+	event_init(&event, bench->gpu.pmu.type, I915_PMU_ENGINE_BUSY(I915_ENGINE_CLASS_RENDER, 0));
+	if (!bench_try(bench, "the valid request", event_probe(&event, target)))
+		return;
+
+	event.attr.config = request->config;
+	event.attr.sample_period = request->period;
+	event.attr.freq = request->frequency;
+	if (request->branch_stack) {
+		event.attr.sample_type = PERF_SAMPLE_BRANCH_STACK;
+		event.attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER;
+	}
+	if (request->scope == ON_TASK || request->scope == ON_TASK_AND_CPU)
+		target = TARGET_TASK_ON(0, request->scope == ON_TASK ? -1 : target.cpu);
+	if (request->scope == ON_CGROUP) {
+		if (!bench_try(bench, "creating a cgroup", cgroup_create(&cgroup, NULL)))
+			return;
+		target = TARGET_CGROUP(cgroup.fd, target.cpu);
+	}
+
+	result = event_probe(&event, target);
+	EXPECT_EQ(-request->error, result)
+		TH_LOG("%s: expected %s, got %s: %s", bench->gpu.pmu.name, errname(-request->error),
+		       errname(result), event_describe(&event));
+}
+
+/* The PMU only counts, and only for the whole machine (i915_pmu_event_init()). */
+TEST_F(invalid, is_refused)
+{
+	each_gpu(_metadata, is_refused, &variant->request);
+}

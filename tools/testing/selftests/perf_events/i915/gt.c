@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The counters that belong to a GT or to the device must fit what the engines do. */
+
+#define GT_WINDOW_NS	(300 * MSEC)
+#define GT_EVENTS	"{*-frequency,rc6-residency,software-gt-awake-time}*"
+
+FIXTURE(gt)
+{
+};
+
+FIXTURE_SETUP(gt)
+{
+}
+
+FIXTURE_TEARDOWN(gt)
+{
+}
+
+static struct meter *prepare_and_watch(struct __test_metadata *_metadata, struct bench *bench,
+				       const char *glob)
+{
+	struct meter *meter;
+
+	bench_prepare_load(bench);
+	meter = bench_watch(bench, glob, true);
+	EXPECT_TRUE(meter->names.count || !bench_ok(bench))
+		TH_LOG("%s has no event %s", bench->gpu.pmu.name, glob);
+	return meter;
+}
+
+static bool is_counter(const struct meter *meter, int which, __u64 config)
+{
+	return (meter->event[which].attr.config & ~(~0ULL << __I915_PMU_GT_SHIFT)) == config;
+}
+
+/* A frequency counter is sampled on every GPU. It holds MHz times seconds, rounded down. */
+static struct range frequency_range(struct bench *bench, const struct meter *meter, int which,
+				    const struct window *window)
+{
+	int gt = meter->event[which].attr.config >> __I915_PMU_GT_SHIFT;
+	struct range time = all_of(window, true);
+	long lowest = 0, highest = 0;
+
+	bench_try(bench, "reading the frequency limits",
+		  gpu_frequency_limit(&bench->gpu, gt, "RPn", &lowest) ?:
+		  gpu_frequency_limit(&bench->gpu, gt, "RP0", &highest));
+	/* Throttling can hold the actual frequency below any that can be requested. */
+	return (struct range){
+		.min = is_counter(meter, which, I915_PMU_ACTUAL_FREQUENCY) ?
+		       1 : lowest * time.min / NSEC_PER_SEC,
+		.max = highest * time.max / NSEC_PER_SEC + 1,
+	};
+}
+
+static void under_load(struct __test_metadata *_metadata, struct bench *bench, const void *variant)
+{
+	struct window window;
+	struct meter *meter;
+
+	meter = prepare_and_watch(_metadata, bench, GT_EVENTS);
+	bench_load(bench, ALL_ENGINES(&bench->gpu));
+	/* The hardware's RC6 counter lags the wake-up. */
+	bench_sleep(bench, SHORT_WINDOW_NS);
+	measure(bench, meter, GT_WINDOW_NS, &window);
+
+	for (int i = 0; i < meter->names.count; i++) {
+		struct range expected = nothing;
+
+		if (is_counter(meter, i, I915_PMU_SOFTWARE_GT_AWAKE_TIME))
+			expected = all_of(&window, false);
+		else if (!is_counter(meter, i, I915_PMU_RC6_RESIDENCY))
+			expected = frequency_range(bench, meter, i, &window);
+		expect_growth(_metadata, bench, meter, i, growth(&window, i), expected, "under load");
+	}
+}
+
+/* A busy GT is awake, never in RC6, and runs within the frequency limits that sysfs gives. */
+TEST_F(gt, under_load)
+{
+	each_gpu(_metadata, under_load, NULL);
+}
+
+#define INTERRUPT_ROUNDS	10
+#define INTERRUPT_WAIT_NS	(2 * MSEC)
+
+static void interrupts(struct __test_metadata *_metadata, struct bench *bench, const void *variant)
+{
+	struct window window;
+	struct meter *meter;
+
+	meter = prepare_and_watch(_metadata, bench, "interrupts");
+	bench_read(bench, meter, &window.start);
+	for (int round = 0; round < INTERRUPT_ROUNDS; round++) {
+		bench_load(bench, ENGINE(0));
+		if (bench_ok(bench))
+			bench_try(bench, "waiting", load_await(&bench->load, 0, INTERRUPT_WAIT_NS));
+		bench_load(bench, 0);
+		/* The next interrupt must not merge with this one. */
+		bench_sleep(bench, INTERRUPT_WAIT_NS);
+	}
+	bench_read(bench, meter, &window.end);
+	expect_growth(_metadata, bench, meter, 0, growth(&window, 0),
+		      (struct range){ INTERRUPT_ROUNDS, LLONG_MAX }, "over awaited batches");
+}
+
+/* A batch that somebody has slept on ends with an interrupt. A display adds its own. */
+TEST_F(gt, interrupts)
+{
+	each_gpu(_metadata, interrupts, NULL);
+}
+
+static void parked_after_load(struct __test_metadata *_metadata, struct bench *bench,
+			      const void *variant)
+{
+	struct window window;
+	struct meter *meter;
+
+	meter = prepare_and_watch(_metadata, bench, GT_EVENTS);
+	bench_load(bench, ALL_ENGINES(&bench->gpu));
+	bench_sleep(bench, 4 * TICK_NS);
+	bench_park(bench);
+	measure(bench, meter, GT_WINDOW_NS, &window);
+
+	for (int i = 0; i < meter->names.count; i++)
+		expect_growth(_metadata, bench, meter, i, growth(&window, i),
+			      is_counter(meter, i, I915_PMU_RC6_RESIDENCY) ?
+			      all_of(&window, false) : nothing, "while parked");
+}
+
+/* When the load has gone, the GT parks: all its time is RC6, and it has no frequency. */
+TEST_F(gt, parked_after_load)
+{
+	each_gpu(_metadata, parked_after_load, NULL);
+}
+
+static void awake_for_video(struct __test_metadata *_metadata, struct bench *bench,
+			    const void *variant)
+{
+	int engine = 0, most_awake = 0;
+	struct window window;
+	struct meter *awake;
+
+	while (engine < bench->gpu.nr_engines &&
+	       bench->gpu.engine[engine].id.engine_class != I915_ENGINE_CLASS_VIDEO)
+		engine++;
+	if (engine == bench->gpu.nr_engines)
+		bench_skip(bench, "needs a GPU with a video engine");
+	bench_prepare_load(bench);
+	awake = bench_watch(bench, "software-gt-awake-time*", true);
+	if (!awake->names.count)
+		bench_skip(bench, "needs a kernel with the event software-gt-awake-time");
+	bench_park(bench);
+	bench_load(bench, ENGINE(engine));
+	measure(bench, awake, SHORT_WINDOW_NS, &window);
+
+	for (int i = 0; i < awake->names.count; i++) {
+		if (growth(&window, i) > growth(&window, most_awake))
+			most_awake = i;
+	}
+	expect_growth(_metadata, bench, awake, most_awake, growth(&window, most_awake),
+		      all_of(&window, false), "(the largest of any GT) with only video busy");
+}
+
+/* Video engines can have a GT of their own. Whichever it is, it counts as awake. */
+TEST_F(gt, awake_for_video_alone)
+{
+	each_gpu(_metadata, awake_for_video, NULL);
+}
