@@ -89,7 +89,8 @@ def running(root: Path = Path("/"), uid: int | None = None) -> Iterator[Finding]
                  (branches or (core_pmus and os.uname().machine.startswith("ppc64")),
                   "no branch recorder here: use `perflab run --arch ppc64le`"), allowed)
     yield _first("the i915 PMU", (any(pmus.glob("i915*")),
-                                  "use a machine with an Intel GPU under the i915 driver"), as_root)
+                                  "no GPU under i915 here: use `perflab run --kernel 6.12`"),
+                 as_root)
     yield _first("cases that may crash the kernel",
                  (os.environ.get("PERF_SELFTESTS_DISPOSABLE") == "1", "use `perflab run`"))
 

@@ -35,7 +35,7 @@ _ENVIRONMENT = {
 }
 
 
-def _write_if_changed(path: Path, content: bytes) -> None:
+def write_if_changed(path: Path, content: bytes) -> None:
     if path.is_symlink() or not path.exists() or path.read_bytes() != content:
         path.unlink(missing_ok=True)
         path.write_bytes(content)
@@ -61,7 +61,7 @@ def refresh_view(view: Path, tree: Path, edits: Mapping[str, bytes], prefix: str
                 shown.unlink()
             refresh_view(shown, real, edits, f"{relative}/")
         else:
-            _write_if_changed(shown, edits.get(relative) or real.read_bytes())
+            write_if_changed(shown, edits.get(relative) or real.read_bytes())
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import shutil
 import sys
 import tempfile
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from .. import (arch, distro, host, image, kbuild, ktree, plan, qemu, session, suite, summary,
-                verdict)
+from .. import (arch, distro, host, image, kbuild, ktree, plan, qemu, session, standin, suite,
+                summary, verdict)
 from ..errors import LabError
 from ..initramfs import Initramfs
 from .verdict import add_judging_arguments, defects
@@ -73,6 +74,7 @@ def add_arguments(parser: ArgumentParser) -> None:
                        metavar="'FILE [PARAM...]'", help="load a kernel module first")
     guest.add_argument("--command", action="append", default=[], type=_words,
                        help="run a program, with no shell, instead of the suite or after --case")
+    standin.add_arguments(parser)
 
 
 def choose_arch(name: str | None) -> arch.Arch:
@@ -104,11 +106,17 @@ def _check_kernel(args: Namespace) -> None:
         raise LabError("--config needs a source tree as --kernel")
 
 
-def _kernel(args: Namespace, target: arch.Arch, scratch: Path) -> Path:
+def _kernel(args: Namespace, target: arch.Arch, scratch: Path, root: Initramfs,
+            i915: standin.Request | None) -> tuple[Path, list[plan.Module]]:
+    """The image, and the modules of the i915 stand-in, which are built for it."""
     path = Path(args.kernel)
     if path.is_dir():
-        return kbuild.image(path, target, scratch, args.config)
-    return path if path.is_file() else distro.kernel(args.kernel, target)
+        with kbuild.built(path, target, args.config) as build:
+            return Path(shutil.copy(build.image, scratch)), standin.add(root, i915, target, build)
+    if path.is_file():
+        return path, standin.add(root, i915, target, None)
+    packaged = distro.kernel(args.kernel, target)
+    return packaged, standin.add(root, i915, target, packaged)
 
 
 def _add_extras(args: Namespace, root: Initramfs) -> list[plan.Module]:
@@ -141,18 +149,19 @@ def main(args: Namespace) -> int:
     root = suite.bare_root(target)
     steps: list[plan.Step] = [plan.Command(argv, f"command{number if number > 1 else ''}")
                               for number, argv in enumerate(args.command, 1)]
-    if args.case or not steps:
-        globs = args.case or ["*"]
+    globs = args.case or ([] if steps else ["*"])
+    i915 = standin.request(args.i915, args.i915_fault, globs, target)
+    if globs:
         steps.insert(0, plan.Cases(suite.add(root, target, globs, args.suite), globs))
     modules = _add_extras(args, root)
 
     with tempfile.TemporaryDirectory(prefix="perflab-") as scratch:
-        guest = qemu.Guest(target, _kernel(args, target, Path(scratch)), args.accel, args.cpus,
-                           " ".join(args.append))
+        kernel, stand_in = _kernel(args, target, Path(scratch), root, i915)
+        guest = qemu.Guest(target, kernel, args.accel, args.cpus, " ".join(args.append))
         log = args.log or session.new_log(target.name)
         host.say(f"booting; the log is {log}")
         watch = _show_console if args.verbose or args.command else _show_progress
-        results = session.Session(guest, root, modules, args.timeout, watch).run(
+        results = session.Session(guest, root, stand_in + modules, args.timeout, watch).run(
             steps * args.repeat, log)
     judged = verdict.judge(results, listed, args.require)
     print(summary.render(judged))
