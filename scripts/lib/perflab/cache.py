@@ -25,6 +25,13 @@ def key(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
+def replace(path: Path, content: bytes) -> None:
+    """Write a file so that a kill leaves the old one or the new one."""
+    partial = Path(f"{path}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
 @contextmanager
 def locked(name: str) -> Iterator[Path]:
     """Sole use of a path in the cache, which may not exist yet."""

@@ -14,6 +14,12 @@ _NOISE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]")
 _RUNNER_TIME = re.compile(r"^\[?(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d([.,]\d+)?(Z|[+-][\d:]+)?\]? ")
 _PRINTK = re.compile(r"(<\d>)?\[ {0,4}\d+\.\d{6}\](\[ *[TC]\d+\])? ?")
 _TAP = re.compile(r"# |(not )?ok \d|1\.\.\d|K?TAP version")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def plain(text: str) -> str:
+    """One line that can steer no terminal, and that XML allows."""
+    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 class Line(NamedTuple):

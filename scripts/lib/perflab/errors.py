@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Exit codes, chosen for `git bisect run`, and the one error that users see."""
+"""Exit codes, chosen for `git bisect run`, and the errors that users see."""
+
+from pathlib import Path
 
 GOOD = 0
 NEW_FAILURE = 1
@@ -8,3 +10,15 @@ COULD_NOT_TELL = 125
 
 class LabError(Exception):
     """Something that the user can put right. The message names the cause."""
+
+
+class Refuted(LabError):
+    """The kernels do not behave as the user said, so there is nothing to resume."""
+
+
+class BuildFailed(LabError):
+    """A build ran, and ended in an error."""
+
+    def __init__(self, message: str, log: Path) -> None:
+        super().__init__(message)
+        self.log = log

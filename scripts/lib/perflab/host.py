@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence, Union
 
 from . import layout
-from .errors import LabError
+from .errors import BuildFailed, LabError
 
 Command = Sequence[Union[str, Path]]
 
@@ -28,6 +28,11 @@ _MAKE_STATE = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "O", "KBUILD
 def say(message: str) -> None:
     """Report progress. Standard output is kept for results."""
     print(f"perflab: {message}", file=sys.stderr, flush=True)
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
 def package_of(program: str) -> str | None:
@@ -95,4 +100,4 @@ def build(what: str, command: Command, log: Path, env: Mapping[str, str] | None 
             except subprocess.TimeoutExpired:
                 say(f"{what}, {time.monotonic() - start:.0f} s: {tail(1).strip()[:70]}")
     if process.returncode:
-        raise LabError(f"{what} failed; {log} ends:\n{tail(_ERROR_LINES)}")
+        raise BuildFailed(f"{what} failed; {log} ends:\n{tail(_ERROR_LINES)}", log)

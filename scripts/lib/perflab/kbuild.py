@@ -93,12 +93,16 @@ def _options(path: Path) -> str:
     return f"{text}\n"
 
 
-def _configure(build: Build, config: Path | None) -> None:
-    """Start afresh when the options change. Otherwise only answer the tree's new questions."""
+def requested_options(arch: Arch, config: Path | None) -> str:
     fragments = [config, layout.DATA / "configs/boot.config"] if config else [
         layout.DATA / "configs/common.config", layout.DATA / "configs/boot.config",
-        layout.DATA / f"configs/{build.arch.name}.config", layout.suite_config()]
-    options = "".join(map(_options, fragments))
+        layout.DATA / f"configs/{arch.name}.config", layout.suite_config()]
+    return "".join(map(_options, fragments))
+
+
+def _configure(build: Build, config: Path | None) -> None:
+    """Start afresh when the options change. Otherwise only answer the tree's new questions."""
+    options = requested_options(build.arch, config)
     dot_config, stamp = build.output / ".config", build.output / "options"
     if not stamp.exists() or stamp.read_text() != options:
         stamp.unlink(missing_ok=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from .errors import LabError
 
-_LANDMARKS = ("Kbuild", "Makefile", "kernel/events/core.c", "tools/testing/selftests/lib.mk")
+LANDMARKS = ("Kbuild", "Makefile", "kernel/events/core.c", "tools/testing/selftests/lib.mk")
 
 
 def check(tree: Path) -> None:
-    for name in _LANDMARKS:
+    for name in LANDMARKS:
         if not (tree / name).is_file():
             raise LabError(f"{tree} is not a kernel source tree: it has no {name}")

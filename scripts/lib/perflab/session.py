@@ -6,6 +6,7 @@ from __future__ import annotations
 import os
 import tempfile
 import time
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Sequence, TextIO
@@ -40,7 +41,7 @@ class Session:
             transcript = _Transcript(sink, self.watch)
             transcript.mark(f"log {tap.LOG_VERSION} {self.guest.arch.name} {self.guest.platform}")
             while steps:
-                steps = self._boot(Path(scratch, "initramfs"), transcript, steps)
+                steps = self._boot(Path(scratch), transcript, steps)
         return transcript.parser.finish()
 
     def _follow(self, serial: qemu.Serial, transcript: _Transcript) -> bool:
@@ -78,16 +79,20 @@ class Session:
             transcript.add(line)
         return True
 
-    def _boot(self, initramfs: Path, transcript: _Transcript,
+    def power_on(self, scratch: Path,
+                 steps: Sequence[plan.Step]) -> AbstractContextManager[qemu.Serial]:
+        self.root.add_data("plan", plan.encode(self.modules, steps))
+        self.root.write(scratch / "initramfs")
+        return qemu.boot(self.guest, scratch / "initramfs")
+
+    def _boot(self, scratch: Path, transcript: _Transcript,
               steps: Sequence[plan.Step]) -> Sequence[plan.Step]:
         """Run one guest, and return the steps that it leaves for the next."""
         parser = transcript.parser
         results = parser.log.results
         before = transcript.step_start = len(results)
         parser.step = 0
-        self.root.add_data("plan", plan.encode(self.modules, steps))
-        self.root.write(initramfs)
-        with qemu.boot(self.guest, initramfs) as serial:
+        with self.power_on(scratch, steps) as serial:
             qemu_worked = self._follow(serial, transcript)
         # A guest that got nowhere would get nowhere again.
         if parser.done or not qemu_worked or len(results) == before:

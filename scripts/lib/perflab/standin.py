@@ -53,13 +53,14 @@ def _gpus(text: str) -> str:
     return text
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_arguments(parser: ArgumentParser, with_faults: bool = True) -> None:
     group = parser.add_argument_group("the i915 stand-in (x86_64)")
     group.add_argument("--i915", type=_gpus, metavar="GPU[,dg2]",
                        help=f"{', '.join(GPUS)} or {NONE} "
                             f"(default: {_DEFAULT_GPU}, if i915 cases are selected)")
-    group.add_argument("--i915-fault", metavar="NAME",
-                       help=f"break it in a way that {_SOURCES / 'faults.ini'} lists")
+    if with_faults:
+        group.add_argument("--i915-fault", metavar="NAME",
+                           help=f"break it in a way that {_SOURCES / 'faults.ini'} lists")
 
 
 def faults() -> dict[str, dict[str, str]]:
@@ -184,26 +185,36 @@ def _for_debian(wanted: Request, image: Path, arch: Arch) -> dict[str, bytes]:
             _MODULE: _compile(wanted, distro.source(f"{major}.{minor}"), package, make)}
 
 
-def add(root: Initramfs, wanted: Request | None, arch: Arch,
-        kernel: kbuild.Build | Path | None) -> list[plan.Module]:
-    """Add the stand-in for a tree's build, or for the image of a Debian kernel.
+def files_for(wanted: Request | None, arch: Arch,
+              kernel: kbuild.Build | Path | None) -> dict[str, bytes]:
+    """The modules for a tree's build, or for the image of a Debian kernel, in order of loading.
 
     None is any other image, for which nothing can be built.
     """
     if not wanted:
-        return []
+        return {}
     try:
         if not kernel:
             raise LabError("an image comes without headers; pass its source tree")
-        files = (_for_debian(wanted, kernel, arch) if isinstance(kernel, Path)
-                 else _for_tree(wanted, kernel))
+        return (_for_debian(wanted, kernel, arch) if isinstance(kernel, Path)
+                else _for_tree(wanted, kernel))
     except LabError as error:
         if wanted.explicit:
             raise LabError(f"no i915 stand-in: {error}") from error
         host.say(f"no i915 stand-in, so its cases will skip: {str(error).splitlines()[0]}")
+        return {}
+
+
+def load(root: Initramfs, wanted: Request | None, files: dict[str, bytes]) -> list[plan.Module]:
+    if not wanted:
         return []
     parameters = f"gpus={wanted.gpus}" + (f" fault={wanted.switch}" if wanted.switch else "")
     for name, data in files.items():
         root.add_data(f"modules/{name}", data)
     return [plan.Module(f"/modules/{name}", parameters if name == _MODULE else "")
             for name in files]
+
+
+def add(root: Initramfs, wanted: Request | None, arch: Arch,
+        kernel: kbuild.Build | Path | None) -> list[plan.Module]:
+    return load(root, wanted, files_for(wanted, arch, kernel))

@@ -102,8 +102,9 @@ def bare_root(arch: Arch) -> Initramfs:
     return root
 
 
-def add(root: Initramfs, arch: Arch, globs: Sequence[str], chosen: Path | None) -> list[str]:
-    """Add the binaries that the globs may select, and return their names."""
+@contextmanager
+def binaries(arch: Arch, globs: Sequence[str], chosen: Path | None) -> Iterator[list[Path]]:
+    """Those that the globs may select."""
     with _installation(arch, chosen) as installation:
         available = sorted(path.name for path in installation.glob(f"{layout.COLLECTION}/*_test"))
         if not available:
@@ -113,7 +114,13 @@ def add(root: Initramfs, arch: Arch, globs: Sequence[str], chosen: Path | None) 
             if not any(may_match(binary, glob) for binary in available):
                 raise LabError(f"no case matches '{glob}'. Names are binary.fixture.variant.test, "
                                f"and the binaries are: {', '.join(available)}")
-        binaries = [name for name in available if any(may_match(name, glob) for glob in globs)]
-        for name in binaries:
-            root.add_file(f"{layout.COLLECTION}/{name}", installation / layout.COLLECTION / name)
-    return binaries
+        yield [installation / layout.COLLECTION / name for name in available
+               if any(may_match(name, glob) for glob in globs)]
+
+
+def add(root: Initramfs, arch: Arch, globs: Sequence[str], chosen: Path | None) -> list[str]:
+    """Add the binaries that the globs may select, and return their names."""
+    with binaries(arch, globs, chosen) as paths:
+        for path in paths:
+            root.add_file(f"{layout.COLLECTION}/{path.name}", path)
+    return [path.name for path in paths]

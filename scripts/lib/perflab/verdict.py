@@ -29,6 +29,11 @@ class Case:
         return max(self.runs, key=lambda run: (run.crashed, run.status is Status.FAIL,
                                                run.status is Status.PASS))
 
+    @property
+    def evidence(self) -> list[str]:
+        worst = self.worst
+        return [worst.reason] * bool(worst.reason) + worst.diagnostics
+
 
 @dataclass
 class Verdict:
@@ -41,14 +46,21 @@ class Verdict:
     problems: list[str] = field(default_factory=list)
     code: int = GOOD
 
+    def outcomes(self) -> dict[str, list[Case]]:
+        return {"fail": self.failed, "known": self.known, "pass": self.passed, "skip": self.skipped}
+
+
+def by_case(log: Log) -> dict[str, Case]:
+    cases: dict[str, Case] = {}
+    for result in log.results:
+        cases.setdefault(result.name, Case(result.name)).runs.append(result)
+    return cases
+
 
 def judge(log: Log, defects: Sequence[Defect] = (), required: Sequence[str] = ()) -> Verdict:
     verdict = Verdict(log, problems=list(log.problems))
     present = [defect for defect in defects if defect.affects(log.machine)]
-    cases: dict[str, Case] = {}
-    for result in log.results:
-        cases.setdefault(result.name, Case(result.name)).runs.append(result)
-
+    cases = by_case(log)
     for case in cases.values():
         worst = case.worst
         # A listed wrong answer does not excuse a crash.

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
+from typing import Callable
 
 from .. import (arch, distro, host, image, kbuild, ktree, plan, qemu, session, standin, suite,
                 summary, verdict)
@@ -27,14 +28,14 @@ def count(text: str) -> int:
     return int(text)
 
 
-def _words(text: str) -> list[str]:
+def words(text: str) -> list[str]:
     try:
-        words = shlex.split(text)
+        split = shlex.split(text)
     except ValueError as error:
         raise ArgumentTypeError(f"{error}: {text}") from error
-    if not words:
+    if not split:
         raise ArgumentTypeError("it is empty")
-    return words
+    return split
 
 
 def add_guest_arguments(parser: ArgumentParser) -> None:
@@ -47,6 +48,15 @@ def add_guest_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--timeout", type=count, default=session.DEFAULT_TIMEOUT,
                         metavar="SECONDS",
                         help="limit for the boot and for each case (default: %(default)s)")
+
+
+def add_machine_arguments(add: Callable[..., object]) -> None:
+    add("--accel", choices=("tcg", "kvm"), default="tcg",
+        help="kvm gives the guest this machine's PMU (default: %(default)s)")
+    add("--cpus", type=count, metavar="N",
+        help="default: 2, but 1 where that makes an emulated PMU exact")
+    add("--append", action="append", default=[], metavar="TEXT",
+        help="kernel parameters; NAME=VALUE also reaches the tests' environment")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -62,17 +72,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--log", type=Path, metavar="FILE", help="default: a new file in the cache")
     parser.add_argument("-v", "--verbose", action="store_true", help="show the guest's console")
     guest = parser.add_argument_group("the guest")
-    guest.add_argument("--accel", choices=("tcg", "kvm"), default="tcg",
-                       help="kvm gives the guest this machine's PMU (default: %(default)s)")
-    guest.add_argument("--cpus", type=count, metavar="N",
-                       help="default: 2, but 1 where that makes an emulated PMU exact")
-    guest.add_argument("--append", action="append", default=[], metavar="TEXT",
-                       help="kernel parameters; NAME=VALUE also reaches the tests' environment")
+    add_machine_arguments(guest.add_argument)
     guest.add_argument("--file", action="append", default=[], metavar="FILE[:DEST]",
                        help="add a file and its libraries (default place: /usr/bin)")
-    guest.add_argument("--module", action="append", default=[], type=_words,
+    guest.add_argument("--module", action="append", default=[], type=words,
                        metavar="'FILE [PARAM...]'", help="load a kernel module first")
-    guest.add_argument("--command", action="append", default=[], type=_words,
+    guest.add_argument("--command", action="append", default=[], type=words,
                        help="run a program, with no shell, instead of the suite or after --case")
     standin.add_arguments(parser)
 

@@ -15,6 +15,10 @@ from ..errors import LabError
 def add_judging_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--require", action="append", default=[], metavar="GLOB",
                         help="a matching case must run, not skip, or the answer is 125")
+    add_defect_arguments(parser)
+
+
+def add_defect_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="ignore the list of known defects")
     parser.add_argument("--known", type=Path, default=known.DEFAULT_LIST, metavar="FILE",
                         help="another list of known defects")
@@ -23,6 +27,10 @@ def add_judging_arguments(parser: ArgumentParser) -> None:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("log", metavar="LOG", help="a file, or - for standard input")
     add_judging_arguments(parser)
+    add_origin_arguments(parser)
+
+
+def add_origin_arguments(parser: ArgumentParser) -> None:
     where = parser.add_argument_group("where the log was made, if it does not say")
     where.add_argument("--local", action="store_true", help="on this machine and kernel")
     where.add_argument("--release", help="the kernel's `uname -r`")
@@ -35,11 +43,10 @@ def defects(args: Namespace) -> list[known.Defect]:
     return [] if args.strict else known.load(args.known)
 
 
-def main(args: Namespace) -> int:
-    listed = defects(args)
+def read_log(name: str, args: Namespace) -> tap.Log:
     if args.release and not known.Machine(args.release).version():
         raise LabError(f"'{args.release}' is no kernel release, such as 6.12.5")
-    with open(sys.stdin.fileno() if args.log == "-" else args.log, encoding="utf-8",
+    with open(sys.stdin.fileno() if name == "-" else name, encoding="utf-8",
               errors="replace", newline="\n") as stream:
         log = tap.read(stream)
     if args.local:
@@ -48,6 +55,12 @@ def main(args: Namespace) -> int:
                                     arch.canonical(here.machine), "native")
     log.machine = known.Machine(args.release or log.machine.kernel, args.arch or log.machine.arch,
                                 args.platform or log.machine.platform)
+    return log
+
+
+def main(args: Namespace) -> int:
+    listed = defects(args)
+    log = read_log(args.log, args)
     judged = verdict.judge(log, listed, args.require)
     if listed and judged.failed and not (log.machine.kernel and log.machine.arch):
         log.notes.append("the log does not say where it was made, so known defects may show as "
