@@ -13,7 +13,7 @@ from typing import NoReturn
 from .errors import COULD_NOT_TELL, LabError
 from .host import say
 
-COMMANDS = ("run", "verdict", "bisect", "series", "faults", "overlay", "doctor", "source")
+COMMANDS = ("run", "verdict", "bisect", "series", "report", "faults", "overlay", "doctor", "source")
 
 
 class _Parser(argparse.ArgumentParser):

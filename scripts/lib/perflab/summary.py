@@ -11,7 +11,7 @@ from .tap import Status
 from .verdict import Case, Verdict
 
 _SHOWN_DIAGNOSTICS = 20
-_WORDS = {GOOD: "good", NEW_FAILURE: "new failure", COULD_NOT_TELL: "could not tell"}
+WORDS = {GOOD: "good", NEW_FAILURE: "new failure", COULD_NOT_TELL: "could not tell"}
 
 
 def _grouped(cases: list[Case], by: Callable[[Case], str]) -> list[tuple[str, list[Case]]]:
@@ -21,12 +21,12 @@ def _grouped(cases: list[Case], by: Callable[[Case], str]) -> list[tuple[str, li
     return sorted(groups.items(), key=lambda group: -len(group[1]))
 
 
-def _rate(case: Case) -> str:
+def rate(case: Case) -> str:
     runs = len(case.runs)
     return f" (failed {case.count(Status.FAIL)} of {runs} runs)" if runs > 1 else ""
 
 
-def _defect(case: Case) -> str:
+def defect(case: Case) -> str:
     assert case.defect
     fix = f" Fix: {case.defect.fix}" if case.defect.fix else ""
     return f"{case.defect.name}: {case.defect.cause}{fix}"
@@ -40,16 +40,15 @@ def _skips(cases: list[Case]) -> Iterator[str]:
 
 
 def _by_defect(cases: list[Case]) -> Iterator[str]:
-    for defect, group in _grouped(cases, _defect):
-        yield f"  {defect}"
-        yield from (f"    {case.name}{_rate(case)}" for case in group)
+    for description, group in _grouped(cases, defect):
+        yield f"  {description}"
+        yield from (f"    {case.name}{rate(case)}" for case in group)
 
 
 def _failures(cases: list[Case]) -> Iterator[str]:
     for case in cases:
-        worst = case.worst
-        yield f"  {case.name}{_rate(case)}"
-        lines = [worst.reason] * bool(worst.reason) + worst.diagnostics
+        yield f"  {case.name}{rate(case)}"
+        lines = case.evidence
         yield from (f"      {line}" for line in lines[:_SHOWN_DIAGNOSTICS])
         if len(lines) > _SHOWN_DIAGNOSTICS:
             yield "      ... more in the log"
@@ -72,4 +71,4 @@ def render(verdict: Verdict) -> str:
                  f"{runs[Status.SKIP]} skipped\n")
     return (f"{text}{len(verdict.passed)} passed, {len(verdict.failed)} failed, "
             f"{len(verdict.known)} known, {len(verdict.skipped)} skipped ({verdict.log.machine})\n"
-            f"Verdict: {_WORDS[verdict.code]}")
+            f"Verdict: {WORDS[verdict.code]}")

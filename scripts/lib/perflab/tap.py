@@ -15,7 +15,8 @@ from .known import Machine
 
 LOG_VERSION = "1"
 MARK = "# perflab: "
-MAX_DIAGNOSTICS = 200
+# i915_test prints 22 lines for each engine of each GPU.
+MAX_DIAGNOSTICS = 1000
 
 _KERNEL = "kernel: "
 _HEADING = re.compile(r"# selftests: (\S+): (\S+)$")
