@@ -42,6 +42,8 @@ static ktime_t stopwatch_read(const struct stopwatch *watch)
 
 static void wakeref_set(struct intel_wakeref *wakeref, bool held)
 {
+	if (held == !!wakeref->wakeref)
+		return;
 	WRITE_ONCE(wakeref->wakeref, held ? HELD : 0);
 	atomic_add(held ? 1 : -1, &wakeref->count);
 }
@@ -79,11 +81,24 @@ void engine_set_busy(struct sim_engine *engine, bool busy)
 	gt->idle_polls = 0;
 	stopwatch_set(&gt->rc6, !gt->busy_engines || fault_is("rc6-under-load"));
 
-	wakeref_set(&engine->base.wakeref, busy);
+	/* It stays awake until the GT parks, so only its registers show that it is idle. */
+	wakeref_set(&engine->base.wakeref, true);
 	intel_uncore_write_fw(engine->base.uncore, mode, busy ? 0 : MODE_IDLE);
 	stopwatch_set(&engine->busy, busy);
-	if (!busy && fault_is("late-stop"))
+	if (busy ? fault_is("early-start") : fault_is("late-stop"))
 		stopwatch_add(&engine->busy, 15 * NSEC_PER_MSEC);
+}
+
+static void gt_park(struct sim_gt *gt)
+{
+	struct intel_engine_cs *engine;
+	enum intel_engine_id id;
+
+	for_each_engine(engine, &gt->base, id)
+		wakeref_set(&engine->wakeref, false);
+	stopwatch_set(&gt->awake, false);
+	wakeref_set(&gt->base.wakeref, false);
+	i915_pmu_gt_parked(&gt->base);
 }
 
 /* Called at each poll. Returns whether a GT is still awake. */
@@ -93,11 +108,8 @@ bool gts_park_idle(struct gpu *gpu)
 
 	for (struct sim_gt *gt = gpu->gt; gt < gpu->gt + gpu->nr_gts; gt++) {
 		if (gt->awake.running && !gt->busy_engines &&
-		    ++gt->idle_polls >= POLLS_BEFORE_PARKING && !fault_is("never-parks")) {
-			stopwatch_set(&gt->awake, false);
-			wakeref_set(&gt->base.wakeref, false);
-			i915_pmu_gt_parked(&gt->base);
-		}
+		    ++gt->idle_polls >= POLLS_BEFORE_PARKING && !fault_is("never-parks"))
+			gt_park(gt);
 		awake |= gt->awake.running;
 	}
 	return awake;

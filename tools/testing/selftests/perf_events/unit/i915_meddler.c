@@ -55,7 +55,7 @@ static void expect_output(struct __test_metadata *_metadata, FILE *output, const
 	char text[8192] = "";
 
 	EXPECT_LT(0, pread(fileno(output), text, sizeof(text) - 1, 0));
-	EXPECT_NE(NULL, strstr(text, wanted))
+	EXPECT_TRUE(!!strstr(text, wanted))
 		TH_LOG("no '%s' in:\n%s", wanted, text);
 }
 
