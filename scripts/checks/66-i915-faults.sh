@@ -1,0 +1,31 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Each fault of the i915 stand-in fails the case that faults.ini names.
+. scripts/checks/tap.sh
+
+# is_caught LABEL CASE OPTION...: by a failure of the case, not by a crash or a broken build.
+is_caught()
+{
+	local log=$WORK/i915-$1.log name=$2
+
+	shift 2
+	rm -f "$log"
+	! scripts/perflab run --arch x86_64 --kernel 6.12 --strict --case "i915_test.$name" \
+		--log "$log" "$@" || fail "it survived"
+	grep "^not ok 1 $name" "$log"
+	! grep 'WARNING\|BUG' "$log"
+}
+
+if [ -z "$FULL" ]; then
+	skip "i915 faults" "a boot for each: make test-full"
+	exit
+elif [ "$(uname -m)" != x86_64 ] || ! grep -qx VERSION_CODENAME=bookworm /etc/os-release; then
+	skip "i915 faults" "needs bookworm on x86_64, for the headers of its 6.12"
+	exit
+fi
+check "i915: the second GT's awake time is found wrong" \
+	is_caught second-gt gt.awake_for_video_alone --i915 meteorlake
+while read -r -u 3 fault name; do
+	check "i915 fault: $fault" is_caught "$fault" "$name" --i915-fault "$fault"
+done 3< <(awk -F '[][ ]' '/^\[/ { fault = $2 } /^caught_by/ { print fault, $3 }' \
+	scripts/lab/i915/faults.ini)
