@@ -57,11 +57,13 @@ class Defect:
     symptom: str
     cause: str
     fix: str
+    release: str = "*"
 
     def affects(self, machine: Machine) -> bool:
         """What is not known about the machine excuses nothing."""
         version = machine.version()
-        return ((not self.arches or machine.arch in self.arches)
+        return (fnmatchcase((machine.kernel or "").partition(" ")[0], self.release)
+                and (not self.arches or machine.arch in self.arches)
                 and (not self.platforms or machine.platform in self.platforms)
                 and (not self.kernels or version is not None and any(
                     all(_within(version, bound) for bound in bounds) for bounds in self.kernels)))
@@ -86,10 +88,10 @@ def _defect(path: Path, name: str, fields: dict[str, str]) -> Defect:
     check("symptom", symptom in _SYMPTOMS, " or ".join(_SYMPTOMS))
     return Defect(name, fields["cases"].split(), [arch.canonical(word) for word in words("arch")],
                   words("platform"), kernels, symptom, " ".join(fields["cause"].split()),
-                  " ".join(fields.get("fix", "").split()))
+                  " ".join(fields.get("fix", "").split()), fields.get("release") or "*")
 
 
 def load(path: Path = DEFAULT_LIST) -> list[Defect]:
     sections = datafile.read(path, required=("cases", "arch", "platform", "kernels", "cause"),
-                             optional=("fix", "symptom"))
+                             optional=("fix", "symptom", "release"))
     return [_defect(path, name, fields) for name, fields in sections.items()]

@@ -104,6 +104,11 @@ class KnownDefects(Scratch):
         self.assertEqual([defect.affects(known.Machine(release, "x86_64", "qemu"))
                           for release in ("6.2", "6.12.99", "6.13")], [True, True, False])
 
+    def test_one_vendors_build(self):
+        defect, = known.load(self.write("a", LIST.replace("cause =", "release = *-own\ncause =")))
+        self.assertEqual([defect.affects(known.Machine(kernel, "x86_64", "qemu"))
+                          for kernel in ("6.18.1-own #1", "6.18.1 #1-own")], [True, False])
+
     def test_mistakes_are_named(self):
         for old, new, message in (("version = 1", "version = 2", "version is 2"),
                                   ("cause =", "couse =", "unknown field 'couse'"),

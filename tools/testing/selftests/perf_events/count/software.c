@@ -152,6 +152,7 @@ FIXTURE_SETUP(exclude)
 	attr->exclude_hv = variant->others;
 	attr->exclude_idle = variant->others;
 	attr->exclude_guest = variant->others;
+	attr->exclude_host = variant->others;
 	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
 }
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -115,8 +116,14 @@ int cgroup_create(struct cgroup *cgroup, const struct cgroup *parent)
 
 int cgroup_enter(const struct cgroup *cgroup, pid_t pid)
 {
+	cpu_set_t affinity;
 	char text[16];
+	int err;
 
+	/* Before Linux 6.2, a cpuset takes away the affinity of a task that joins it. */
+	if (sched_getaffinity(pid, sizeof(affinity), &affinity))
+		return -errno;
 	snprintf(text, sizeof(text), "%d", pid);
-	return file_write(text, "%s%s/cgroup.procs", root, cgroup->path);
+	err = file_write(text, "%s%s/cgroup.procs", root, cgroup->path);
+	return err ?: sched_setaffinity(pid, sizeof(affinity), &affinity) ? -errno : 0;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -20,7 +21,7 @@
 /* The default of 8 MiB would make prefault() slow. */
 #define THREAD_STACK	(256 * 1024)
 
-enum action { CAUSE, CALL, KEEP_BUSY, EXEC, EXIT };
+enum action { CAUSE, CALL, KEEP_BUSY, FORK, EXEC, EXIT };
 
 struct order {
 	enum action action;
@@ -37,6 +38,20 @@ static int exec_self(int orders, int replies)
 	setenv(PIPES_VARIABLE, pipes, 1);
 	execl(SELF_EXE, "worker", NULL);
 	return -errno;
+}
+
+static void serve(int orders, int replies);
+
+/* The new task is a child of the case too, which can thus wait for it. */
+static int fork_to_serve(uintptr_t pipes)
+{
+	struct clone_args args = { .flags = CLONE_PARENT };
+	pid_t pid = syscall(SYS_clone3, &args, sizeof(args));
+
+	if (pid)
+		return pid < 0 ? -errno : 0;
+	serve(pipes >> 16, pipes & 0xffff);
+	_exit(0);
 }
 
 static void serve(int orders, int replies)
@@ -64,6 +79,9 @@ static void serve(int orders, int replies)
 			break;
 		case KEEP_BUSY:
 			reply = fcntl(orders, F_SETFL, O_NONBLOCK) ? -errno : 0;
+			break;
+		case FORK:
+			reply = fork_to_serve(order.arg);
 			break;
 		case EXEC:
 			reply = exec_self(orders, replies);
@@ -141,9 +159,31 @@ int worker_clone(struct worker *worker, __u64 flags, const struct cgroup *cgroup
 		.exit_signal = SIGCHLD,
 		.cgroup = cgroup ? cgroup->fd : 0,
 	};
+	cpu_set_t affinity;
+	int err;
 
-	return open_pipes(worker, false) ?:
-	       part_ways(worker, syscall(SYS_clone3, &args, sizeof(args)));
+	err = open_pipes(worker, false) ?:
+	      part_ways(worker, syscall(SYS_clone3, &args, sizeof(args)));
+	if (err || !cgroup)
+		return err;
+	/* Before Linux 6.2, a cpuset takes away the affinity of a task that joins it. */
+	return sched_getaffinity(0, sizeof(affinity), &affinity) ||
+	       sched_setaffinity(worker->pid, sizeof(affinity), &affinity) ? -errno : 0;
+}
+
+int worker_prepare(struct worker *worker)
+{
+	return open_pipes(worker, false);
+}
+
+int worker_fork_from(struct worker *worker, struct worker *parent)
+{
+	int err = send_order(parent, FORK, 0, worker->orders[0] << 16 | worker->replies[1]);
+
+	if (err)
+		return err;
+	worker->pid = await_reply(worker);
+	return worker->pid < 0 ? worker->pid : 0;
 }
 
 static void *serve_as_thread(void *arg)

@@ -21,6 +21,12 @@ int worker_fork(struct worker *worker);
 int worker_thread(struct worker *worker);
 /* A process from clone3(). @cgroup may be NULL. Being born there is quicker than moving. */
 int worker_clone(struct worker *worker, __u64 flags, const struct cgroup *cgroup);
+/*
+ * A process that another worker forks. Prepare it before the first of its
+ * ancestors starts. It can be forked anew after it has exited.
+ */
+int worker_prepare(struct worker *worker);
+int worker_fork_from(struct worker *worker, struct worker *parent);
 
 /* These return when the worker has finished. */
 int worker_cause(struct worker *worker, const struct source *source, unsigned long n);
