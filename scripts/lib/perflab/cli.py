@@ -13,7 +13,8 @@ from typing import NoReturn
 from .errors import COULD_NOT_TELL, LabError
 from .host import say
 
-COMMANDS = ("run", "verdict", "bisect", "series", "report", "faults", "overlay", "doctor", "source")
+COMMANDS = ("run", "verdict", "bisect", "series", "report", "faults", "coverage", "mutate",
+            "overlay", "doctor", "source")
 
 
 class _Parser(argparse.ArgumentParser):

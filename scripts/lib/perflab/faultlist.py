@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from . import datafile, layout
+from . import arch, csource, datafile, layout
 from .errors import LabError
 
 DEFAULT_DIRECTORY = layout.DATA / "faults"
@@ -17,7 +17,6 @@ PARAMETER = "perflab_fault"
 _SWITCH = layout.DATA / "fault-switch.c"
 _SWITCH_FILE = "kernel/events/core.c"
 _FNV_START, _FNV_PRIME = 0x811c9dc5, 0x01000193  # as in the switch
-_COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,8 @@ class Fault:
     becomes: str
     occurrence: int | None = None
     hints: Sequence[str] = ()
+    arch: str = ""  # the one on which it can show
+    unobservable: str = ""  # why no test can see it
 
     @property
     def number(self) -> int:
@@ -50,7 +51,7 @@ def load(directory: Path = DEFAULT_DIRECTORY) -> list[Fault]:
     faults: dict[int, Fault] = {}
     for path in sorted(directory.glob("*.ini")):
         sections = datafile.read(path, required=("file", "function", "find", "becomes"),
-                                 optional=("occurrence", "try"))
+                                 optional=("occurrence", "try", "arch", "unobservable"))
         for name, fields in sections.items():
             occurrence = fields.get("occurrence")
             if not re.fullmatch(r"[A-Za-z0-9_.-]+", name):
@@ -62,7 +63,8 @@ def load(directory: Path = DEFAULT_DIRECTORY) -> list[Fault]:
                 raise LabError(f"{path}: [{name}] must name a file inside the kernel tree")
             fault = Fault(name, fields["file"], fields["function"], fields["find"].strip(),
                           fields["becomes"].strip(), int(occurrence) if occurrence else None,
-                          fields.get("try", "").split())
+                          fields.get("try", "").split(), arch.canonical(fields.get("arch", "")),
+                          " ".join(fields.get("unobservable", "").split()))
             if faults.setdefault(fault.number, fault) is not fault:
                 raise LabError(f"{path}: [{name}] clashes with another fault, "
                                f"[{faults[fault.number].name}]: rename it")
@@ -71,24 +73,11 @@ def load(directory: Path = DEFAULT_DIRECTORY) -> list[Fault]:
     return list(faults.values())
 
 
-def _without_comments(source: str) -> str:
-    return _COMMENT_OR_STRING.sub(
-        lambda found: found[0] if found[0][0] == '"' else " " * len(found[0]), source)
-
-
-def _locate(fault: Fault, code: str) -> tuple[int, int]:
-    """The span of a fault's text, however it is spaced."""
-    name = re.escape(fault.function)
-    # The second form is that of SYSCALL_DEFINE and BPF_CALL.
-    bodies = [found.span(1) for found in re.finditer(
-        rf"^(?=\w)[^\n;]*?(?:\b{name}\(|\({name},)[^;{{}}]*\n(\{{.*?^\}})", code,
-        re.MULTILINE | re.DOTALL)]
-    if not bodies:
+def _locate(fault: Fault, code: str, functions: list[csource.Function]) -> tuple[int, int]:
+    namesakes = [function for function in functions if function.name == fault.function]
+    if not namesakes:
         raise LabError(f"{fault.file} has no function {fault.function}")
-    tokens = (rf"\b{token}\b" if re.match(r"\w", token) else re.escape(token)
-              for token in re.findall(r"\w+|\S", fault.find))
-    text = re.compile(r"\s*".join(tokens))
-    spans = [found.span() for body in bodies for found in text.finditer(code, *body)]
+    spans = csource.spans(fault.find, code, namesakes)
     if len(spans) > 1 and not fault.occurrence:
         raise LabError(f"its text is in {fault.function} {len(spans)} times: set occurrence")
     if len(spans) < (fault.occurrence or 1):
@@ -98,11 +87,12 @@ def _locate(fault: Fault, code: str) -> tuple[int, int]:
 
 def inject(source: str, faults: Sequence[Fault], rejected: dict[str, str]) -> str:
     """One file with its faults in it. Those that do not fit go into rejected, with the reason."""
-    code = _without_comments(source)
+    code = csource.without_comments(source)
+    functions = csource.functions(code)
     placed: list[tuple[int, int, Fault]] = []
     for fault in faults:
         try:
-            start, end = _locate(fault, code)
+            start, end = _locate(fault, code, functions)
             for other_start, other_end, other in placed:
                 if start < other_start < end < other_end or other_start < start < other_end < end:
                     raise LabError(f"its text partly overlaps that of {other.name}")

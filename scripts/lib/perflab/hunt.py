@@ -3,12 +3,14 @@
 
 from __future__ import annotations
 
+import shutil
 from dataclasses import dataclass, replace
 from enum import Enum
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Sequence
 
-from . import faultlist, host, plan, session, verdict
+from . import faultlist, host, plan, session, tap, verdict
 from .errors import LabError
 from .known import Defect
 from .tap import Log, Status
@@ -19,6 +21,8 @@ class Fate(Enum):
     CRASHED = "crashed"  # caught, but any test would have
     SURVIVED = "survived"
     UNDECIDED = "undecided"
+    UNOBSERVABLE = "unobservable"  # not tried, for the reason in its file
+    ELSEWHERE = "elsewhere"  # not tried, since it needs another architecture
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ def outcome(log: Log, trusted: set[str]) -> Outcome:
         return Outcome(Fate.CRASHED if failure.crashed else Fate.CAUGHT, failure.name)
     if failure:
         return Outcome(Fate.UNDECIDED, f"{failure.name} failed outside its cases")
+    if any(session.DID_NOT_BOOT in problem for problem in log.problems):
+        return Outcome(Fate.CRASHED, "the boot")
     if log.problems:
         return Outcome(Fate.UNDECIDED, log.problems[0])
     skips = sum(result.status is Status.SKIP for result in log.results)
@@ -46,12 +52,18 @@ def outcome(log: Log, trusted: set[str]) -> Outcome:
 
 
 class Hunter:
-    def __init__(self, clean: session.Session, cases: plan.Cases,
-                 defects: Sequence[Defect]) -> None:
-        """Runs the cases once with no fault switched on."""
-        path = session.new_log("no-fault")
-        host.say(f"running the suite with no fault; the log is {path}")
-        log = clean.run([cases], path)
+    def __init__(self, clean: session.Session, cases: plan.Cases, defects: Sequence[Defect],
+                 kept_log: Path) -> None:
+        """Runs the cases once with no fault switched on, unless kept_log has such a run."""
+        if not kept_log.exists():
+            path = session.new_log("no-fault")
+            host.say(f"running the suite with no fault; the log is {path}")
+            problems = clean.run([cases], path).problems
+            if problems:
+                raise LabError(f"with no fault, {problems[0]}")
+            shutil.copyfile(path, kept_log)
+        with kept_log.open(encoding="utf-8") as stream:
+            log = tap.read(stream)
         self._clean = clean
         self._trusted = witnesses(log, defects)
         if log.problems or not self._trusted:
@@ -71,7 +83,9 @@ class Hunter:
                 steps.append(plan.Cases(rest.binaries, names))
                 rest = rest.without([hint])
                 untried.difference_update(names)
-        return [*steps, rest] if untried else steps
+        programs = {name.partition(".")[0] for name in untried}
+        needed = [binary for binary in rest.binaries if binary in programs]
+        return [*steps, replace(rest, binaries=needed)] if untried else steps
 
     def hunt(self, fault: faultlist.Fault) -> Outcome:
         guest = replace(self._clean.guest, append=f"{faultlist.PARAMETER}={fault.name}")

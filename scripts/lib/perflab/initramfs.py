@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import re
 import stat
+from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
 from . import elf, host
@@ -35,6 +36,9 @@ class Initramfs:
     @property
     def size(self) -> int:
         return sum(map(len, self._members.values()))
+
+    def digest(self) -> str:
+        return sha256(b"".join(self._members.values())).hexdigest()
 
     def add_directory(self, destination: str) -> None:
         path = PurePosixPath(destination.lstrip("/"))

@@ -15,6 +15,7 @@ from . import cache, host, plan, qemu, tap
 from .initramfs import Initramfs
 
 DEFAULT_TIMEOUT = 120
+DID_NOT_BOOT = "the guest did not boot"
 # After a complaint, the time for the kernel to finish its report and the case to end
 _GRACE_SECONDS = 10
 
@@ -130,4 +131,4 @@ class _Transcript:
         self.add(tap.MARK + text)
 
     def lose(self, booted: bool, how: str) -> None:
-        self.mark(f"lost the guest {how}" if booted else f"lost the guest did not boot; it {how}")
+        self.mark(f"lost the guest {how}" if booted else f"lost {DID_NOT_BOOT}; it {how}")

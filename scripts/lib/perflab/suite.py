@@ -84,20 +84,20 @@ def _installation(arch: Arch, chosen: Path | None) -> Iterator[Path]:
         yield directory / "install"
 
 
-def _init(arch: Arch) -> Path:
-    source = layout.DATA / "init.c"
+def guest_program(arch: Arch, name: str) -> Path:
+    source = layout.DATA / f"{name}.c"
 
     def fill(directory: Path) -> None:
         host.output([f"{arch.cross_compile}gcc", "-static", "-s", "-O2", "-Wall", "-Wextra",
-                     "-Werror", "-o", directory / "init", source])
+                     "-Werror", "-o", directory / name, source])
 
-    return cache.entry(f"init/{arch.name}-{cache.key(source.read_bytes())}", fill) / "init"
+    return cache.entry(f"{name}/{arch.name}-{cache.key(source.read_bytes())}", fill) / name
 
 
 def bare_root(arch: Arch) -> Initramfs:
     """A root with init and no tests."""
     root = Initramfs(arch)
-    root.add_file("init", _init(arch))
+    root.add_file("init", guest_program(arch, "init"))
     root.add_directory(layout.COLLECTION)
     return root
 

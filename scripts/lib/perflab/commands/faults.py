@@ -14,20 +14,36 @@ from .. import cache, distro, faultlist, host, kbuild, known, ktree, plan, qemu,
 from ..arch import Arch
 from ..errors import COULD_NOT_TELL, GOOD, NEW_FAILURE, LabError
 from ..hunt import Fate, Hunter, Outcome
+from ..ledger import Ledger
 from .run import add_guest_arguments, choose_arch
 
 # The series whose source the faults' texts are taken from
 DEFAULT_SERIES = "7.3"
 
 
+def add_source_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("--kernel", default=DEFAULT_SERIES, metavar="TREE|SERIES",
+                        help="the kernel source (default: %(default)s)")
+
+
+def source_tree(args: Namespace) -> Path:
+    tree = Path(args.kernel) if Path(args.kernel).exists() else distro.source(args.kernel)
+    ktree.check(tree)
+    return tree
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("globs", nargs="*", metavar="FAULT", default=["*"],
                         help="globs of the faults to try (default: all)")
-    parser.add_argument("--kernel", default=DEFAULT_SERIES, metavar="TREE|SERIES",
-                        help="the source to put them in (default: %(default)s)")
+    add_source_argument(parser)
     parser.add_argument("--from", dest="directory", type=Path, metavar="DIR",
                         default=faultlist.DEFAULT_DIRECTORY, help="another directory of faults")
     add_guest_arguments(parser)
+    parser.add_argument("--resume", action="store_true",
+                        help="keep the catches of earlier runs, and their survivors as long as "
+                             "the tests are the same")
+    parser.add_argument("--unobservable", action="store_true",
+                        help="also try the faults that are said to be unobservable")
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--list", action="store_true",
                          help="only list the faults, and check that each fits the source")
@@ -61,11 +77,55 @@ def _summarize(outcomes: dict[str, Outcome]) -> int:
     return COULD_NOT_TELL if names[Fate.UNDECIDED] else GOOD
 
 
+def _reason_not_to_try(fault: faultlist.Fault, rejected: dict[str, str], target: Arch,
+                       args: Namespace) -> Outcome | None:
+    if fault.unobservable and not args.unobservable:
+        return Outcome(Fate.UNOBSERVABLE, fault.unobservable)
+    if fault.arch and fault.arch != target.name:
+        return Outcome(Fate.ELSEWHERE, f"needs --arch {fault.arch}")
+    return Outcome(Fate.UNDECIDED, rejected[fault.name]) if fault.name in rejected else None
+
+
+def _hunt(args: Namespace, tree: Path, selected: list[faultlist.Fault], edits: dict[str, bytes],
+          rejected: dict[str, str]) -> int:
+    target = choose_arch(args.arch)
+    qemu.check(target, "tcg")
+    # With the kernel's own headers, no case skips for want of a newer field.
+    os.environ.setdefault("KDIR", str(tree))
+    root = suite.bare_root(target)
+    globs = args.case or ["*"]
+    cases = plan.Cases(suite.add(root, target, globs, args.suite), globs)
+    tests = cache.key(root.digest(), globs)
+    place = cache.root() / f"hunts/{target.name}-{cache.key(tree.resolve())}"
+    ledger = Ledger(place / "outcomes", tests)
+    clean_log = place / f"{tests}.log"
+    if not args.resume:
+        clean_log.unlink(missing_ok=True)
+
+    outcomes = {}
+    with tempfile.TemporaryDirectory(prefix="perflab-") as scratch:
+        guest = qemu.Guest(target, Path(scratch, "kernel"))
+        unbuilt = _build(tree, target, edits, guest.kernel)
+        rejected.update((fault.name, f"{fault.file} is not built into this kernel")
+                        for fault in selected if fault.file in unbuilt)
+        hunter = Hunter(session.Session(guest, root, timeout=args.timeout), cases, known.load(),
+                        clean_log)
+        for fault in selected:
+            outcome = (_reason_not_to_try(fault, rejected, target, args)
+                       or (ledger.recall(fault) if args.resume else None))
+            if not outcome:
+                outcome = hunter.hunt(fault)
+                ledger.record(fault, outcome)
+            outcomes[fault.name] = outcome
+            print(f"{outcome.fate.value:9}  {fault.name}  {outcome.detail}".rstrip(), flush=True)
+    host.say(f"each fault's log is in {cache.root() / 'logs'}")
+    return _summarize(outcomes)
+
+
 def main(args: Namespace) -> int:
     faults = faultlist.load(args.directory)
     selected = _select(faults, args.globs)
-    tree = Path(args.kernel) if Path(args.kernel).exists() else distro.source(args.kernel)
-    ktree.check(tree)
+    tree = source_tree(args)
     # All of them go in, so that another selection needs no other build.
     edits, rejected = faultlist.edits(tree, faults)
     if args.list:
@@ -73,28 +133,7 @@ def main(args: Namespace) -> int:
             misfit = f"  DOES NOT FIT: {rejected[fault.name]}" if fault.name in rejected else ""
             print(f"{fault.name}  {fault.file}:{fault.function}{misfit}")
         return COULD_NOT_TELL if any(fault.name in rejected for fault in selected) else GOOD
-
-    target = choose_arch(args.arch)
     if args.image:
-        _build(tree, target, edits, args.image)
+        _build(tree, choose_arch(args.arch), edits, args.image)
         return GOOD
-
-    qemu.check(target, "tcg")
-    # With the kernel's own headers, no case skips for want of a newer field.
-    os.environ.setdefault("KDIR", str(tree))
-    root = suite.bare_root(target)
-    globs = args.case or ["*"]
-    cases = plan.Cases(suite.add(root, target, globs, args.suite), globs)
-    outcomes = {}
-    with tempfile.TemporaryDirectory(prefix="perflab-") as scratch:
-        guest = qemu.Guest(target, Path(scratch, "kernel"))
-        unbuilt = _build(tree, target, edits, guest.kernel)
-        rejected.update((fault.name, f"{fault.file} is not built into this kernel")
-                        for fault in selected if fault.file in unbuilt)
-        hunter = Hunter(session.Session(guest, root, timeout=args.timeout), cases, known.load())
-        for fault in selected:
-            outcome = outcomes[fault.name] = (Outcome(Fate.UNDECIDED, rejected[fault.name])
-                                              if fault.name in rejected else hunter.hunt(fault))
-            print(f"{outcome.fate.value:9}  {fault.name}  {outcome.detail}".rstrip(), flush=True)
-    host.say(f"each fault's log is in {cache.root() / 'logs'}")
-    return _summarize(outcomes)
+    return _hunt(args, tree, selected, edits, rejected)

@@ -172,7 +172,8 @@ TEST(kernel_breakpoint_needs_sys_admin)
 	event.attr.exclude_kernel = 0;
 	event.attr.bp_addr = -(1UL << 20);
 	ASSERT_OK(become_user(CAPABILITY(CAP_PERFMON)));
-	EXPECT_ERROR(EPERM, event_probe(&event, TARGET_SELF));
+	/* arm64 has none for a single task. */
+	EXPECT_ERROR(EPERM, event_probe(&event, TARGET_CPU(test_cpu(0))));
 }
 
 static int split_user_ids(void *unused)

@@ -27,6 +27,7 @@
 #include "lib/symbols.h"
 #include "lib/sysctl.h"
 #include "lib/trace.h"
+#include "lib/worker.h"
 
 #include "regression/common.c"
 

@@ -75,8 +75,12 @@ int prefault(void)
 		if (sscanf(line, "%lx-%lx %4s", &start, &end, mode) != 3 || mode[0] != 'r')
 			continue;
 		/* Special mappings refuse, and a case that needs one touches it itself. */
-		madvise((void *)start, end - start,
-			mode[1] == 'w' ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+		if (madvise((void *)start, end - start,
+			    mode[1] == 'w' ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
+			continue;
+		/* Some CPUs fault once more to mark a page that fork() copied as accessed. */
+		for (; start < end; start += getpagesize())
+			asm volatile("" : : "r"(*(char *)start));
 	}
 	fclose(maps);
 	return 0;

@@ -18,8 +18,6 @@ struct model_event {
 	int home, cpu;
 	/* The group as the ioctls see it. */
 	int leader;
-	/* Whether children that are forked from now on are enabled by an exec. */
-	bool awaits_exec;
 	bool was_inherited, lost_a_copy, lost_a_member;
 	__u64 count;
 	struct copy copies[PLACES];
@@ -62,9 +60,8 @@ static struct model_event new_event(const struct model *model, const struct step
 		event.flags &= DISABLED | PINNED;
 		event.cpu = event.home - TASKS;
 	}
-	event.awaits_exec = event.flags & ENABLE_ON_EXEC;
 	event.copies[event.home] = (struct copy){
-		true, !(event.flags & DISABLED), event.awaits_exec, event.leader
+		true, !(event.flags & DISABLED), event.flags & ENABLE_ON_EXEC, event.leader
 	};
 	return event;
 }
@@ -116,22 +113,23 @@ static bool is_possible(const struct model *model, const struct step *step)
 		return false;
 	if (step->op == FORK)
 		return step->other < TASKS && !model->alive[step->other];
-	return step->op != WORK || step->kind <= OTHER_SYSCALLS;
+	return step->op != WORK || is_tracepoint(step->kind);
 }
 
 /* Each of these has a case of its own in regression_test. */
 static bool meets_a_known_defect(const struct model *model, const struct step *step)
 {
 	const struct model_event *event = &model->events[step->event];
-	struct model_event new = new_event(model, step);
 
 	switch (step->op) {
 	case GROUP:
-		if ((new.kind <= OTHER_SYSCALLS) != (model->events[new.leader].kind <= OTHER_SYSCALLS))
-			return true;
-		__attribute__((fallthrough));
-	case OPEN:
-		return new.flags & INHERIT && new.flags & ENABLE_ON_EXEC;
+		return is_tracepoint(step->kind) != is_tracepoint(model->events[step->other].kind);
+	case FORK:
+		for_each_event(heirloom, model)
+			if (heirloom->flags & INHERIT && heirloom->copies[step->place].exists &&
+			    heirloom->copies[step->place].awaits_exec)
+				return true;
+		return false;
 	case CLOSE:
 		return event->home >= TASKS && event->leader == step->event &&
 		       !event->copies[event->home].enabled;
@@ -198,7 +196,6 @@ static void predict_fork(struct model *model, int parent, int child)
 		if (event->copies[parent].exists && event->flags & INHERIT) {
 			event->was_inherited = true;
 			event->copies[child] = event->copies[parent];
-			event->copies[child].awaits_exec = event->awaits_exec;
 		}
 	}
 }
@@ -212,8 +209,6 @@ static void predict_exec(struct model *model, int task)
 			continue;
 		copy->enabled |= copy->awaits_exec;
 		copy->awaits_exec = false;
-		if (task == event->home)
-			event->awaits_exec = false;
 		if (event->flags & REMOVE_ON_EXEC) {
 			model->events[event->leader].lost_a_member = true;
 			remove_copy(model, event - model->events, task);

@@ -20,8 +20,10 @@ static const struct {
 	[MIGRATE] = { "migrate", 3 }, [WORK] = { "work", 10 },
 };
 
-/* The first two are on the tracepoint PMU, the others on the software one. */
 enum kind { SYSCALLS, OTHER_SYSCALLS, MIGRATIONS, DUMMY, KINDS };
+
+/* The others are on the software PMU. */
+#define is_tracepoint(kind)	((kind) <= OTHER_SYSCALLS)
 
 static const char *const kind_names[KINDS] = {
 	"syscalls", "other syscalls", "migrations", "dummy",

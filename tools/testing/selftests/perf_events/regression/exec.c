@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What remove_on_exec leaves behind. */
+/* What an exec leaves behind. */
 
 #define AFTER_EXEC	"--after-exec"
 #define ENTER_EXECVE	"syscalls/sys_enter_execve"
@@ -98,4 +98,26 @@ TEST_F(exec, drops_a_pending_sigtrap)
 	ASSERT_OPEN(&trap, TARGET_TASK(self->child), NULL);
 	run_past_exec(_metadata, self->child);
 	ASSERT_EQ(1, READ_VALUE(&trap));
+}
+
+/* Enough that the CPU goes straight from the parent to one of them, even on a busy machine. */
+#define CHILDREN	20
+
+/* enable_on_exec is inherited, though a child may exec while it holds its parent's events. */
+TEST(every_child_is_enabled_by_its_exec)
+{
+	struct worker child;
+	struct event event;
+
+	INIT_FROM(&event, &source_syscalls);
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	event.attr.disabled = 1;
+	event.attr.inherit = 1;
+	event.attr.enable_on_exec = 1;
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	for (int children = 1; children <= CHILDREN; children++) {
+		ASSERT_OK(worker_fork(&child) ?: worker_exec(&child));
+		ASSERT_OK(worker_cause(&child, &source_syscalls, 1) ?: worker_exit(&child));
+		ASSERT_SAME(children, READ_VALUE(&event));
+	}
 }

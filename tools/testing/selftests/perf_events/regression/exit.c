@@ -37,6 +37,20 @@ TEST_F(child, runs_all_software_events)
 	EXPECT_EQ(HITS, READ_VALUE(&other));
 }
 
+/* PERF_EVENT_IOC_RESET sets the count to zero (perf_event_open(2)), whoever added to it. */
+TEST_F(child, is_forgotten_at_a_reset)
+{
+	struct event event;
+
+	INIT_FROM(&event, &source_syscalls);
+	event.attr.inherit = 1;
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	ASSERT_OK(child_finish(start_child(_metadata, make_syscalls)));
+	EXPECT_COUNT(HITS, &event);
+	ASSERT_OK(event_ioctl(&event, PERF_EVENT_IOC_RESET, 0));
+	EXPECT_COUNT(0, &event);
+}
+
 /*
  * With inherit_stat, an exiting child reports its own count in a PERF_RECORD_READ
  * ("perf/core: Fix missing read event generation on task exit").

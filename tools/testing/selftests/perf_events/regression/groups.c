@@ -76,6 +76,23 @@ TEST_F(late_sibling, counts_once_enabled)
 	expect_sibling_starts(_metadata, self, variant->source);
 }
 
+/* Closing a leader sets its siblings free. On a CPU, no context switch would do it later. */
+TEST(orphan_of_a_disabled_leader_counts)
+{
+	struct event leader, sibling;
+
+	INIT_FROM(&sibling, &source_syscalls);
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	leader = sibling;
+	leader.attr.disabled = 1;
+	ASSERT_OPEN(&leader, TARGET_CPU(test_cpu(0)), NULL);
+	ASSERT_OPEN(&sibling, TARGET_CPU(test_cpu(0)), &leader);
+	source_syscalls.cause(1);
+	event_close(&leader);
+	source_syscalls.cause(HITS);
+	EXPECT_COUNT(HITS, &sibling);
+}
+
 /*
  * A group cannot be added to a child's copy that has other members, so the read
  * fails while that child lives ("perf: Disallow mis-matched inherited group reads").

@@ -107,7 +107,6 @@ TEST(new_period_takes_effect_at_once)
 		ASSERT_OK(event_set_period(&event, 3));
 		source_faults.cause(12);
 		if (switch_count() == switches) {
-			/* It may end the old period with a sample, but must not start another. */
 			EXPECT_SAMPLES(4, &ring);
 			return;
 		}

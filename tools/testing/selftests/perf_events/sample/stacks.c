@@ -226,6 +226,16 @@ static void fault_in_handler(int signal)
 	source_faults.cause(1);
 }
 
+/*
+ * A copy from user space may stop short of a fault (include/linux/uaccess.h).
+ * arm64's has up to two blocks of 64 bytes loaded and not yet stored.
+ */
+#ifdef __aarch64__
+#define COPY_SHORTFALL	127
+#else
+#define COPY_SHORTFALL	0
+#endif
+
 /* The dump starts at the stack pointer, and dyn_size tells where the stack ended. */
 TEST_F(stack_dump, ends_with_the_stack)
 {
@@ -247,7 +257,8 @@ TEST_F(stack_dump, ends_with_the_stack)
 	sample = NEXT_SAMPLE(&self->ring);
 	pointer = (char *)(unsigned long)sample.regs_user.values.at[0];
 	EXPECT_SAME(SIGNAL_STACK, sample.stack_user.count);
-	ASSERT_SAME(stack + size - pointer, sample.stack_user_filled);
+	check_between(ASSERTED_HERE, "dyn_size", stack + size - pointer - COPY_SHORTFALL,
+		      sample.stack_user_filled, stack + size - pointer);
 	EXPECT_SAME(0, memcmp(pointer, sample.stack_user.at, sample.stack_user_filled));
 	EXPECT_SAME(getpagesize(), sample.code_page_size);
 }
