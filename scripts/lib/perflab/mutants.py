@@ -22,7 +22,8 @@ _STATEMENT = re.compile(r"(?:(?<=[;{}):])|(?<=else))\s*\n\t+"
 _RELATION = re.compile(r" (<=|>=|<|>) ")
 _SHIFTED = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 # These only assert, order or exclude. Without them one run differs by chance, if at all.
-_INERT = re.compile(r"WARN|BUG_ON|assert|\b(?:smp_\w*mb\w*|barrier|cond_resched|\w*printk\w*)\(|"
+_INERT = re.compile(r"WARN|BUG_ON|(?i:assert)|"
+                    r"\b(?:smp_\w*mb\w*|barrier|cond_resched|\w*printk\w*)\(|"
                     r"(?:^|_|\b)(?:un)?lock(?:_\w+)?\(|\b(?:up|down)_(?:read|write)|"
                     r"\blocal_irq_|\bpreempt_|\bpagefault_|\blockdep_|\bIS_ENABLED\(")
 _NO_STATEMENT = re.compile(r"(?:break|continue|fallthrough|return|guard|CLASS|LIST_HEAD)\b")
