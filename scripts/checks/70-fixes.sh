@@ -66,6 +66,8 @@ turns_green()
 	while read -r glob; do
 		arguments+=(--case "$glob" --require "$glob")
 	done < <(selftests "$1")
+	# Only this model has a second GT.
+	[[ $1 != */i915-* ]] || arguments+=(--i915 meteorlake)
 	scripts/perflab run --arch x86_64 --kernel "$tree" --strict "${arguments[@]}"
 }
 
