@@ -183,7 +183,8 @@ TEST_F(watch, bad_attributes)
 	bad[2].attr.bp_len = 0;
 	/* An address of the kernel's, which exclude_kernel contradicts. */
 	bad[3].attr.bp_addr = -(1UL << 20);
-	for (int i = 0; i < ARRAY_SIZE(bad); i++) {
+	/* The first asks for an instruction slot, and is EOPNOTSUPP on a CPU that has none. */
+	for (int i = source_executes.lacks() ? 1 : 0; i < ARRAY_SIZE(bad); i++) {
 		EXPECT_EQ(-EINVAL, event_probe(&bad[i], TARGET_SELF))
 			TH_LOG("%s", event_describe(&bad[i]));
 	}
