@@ -101,16 +101,24 @@ def requested_options(arch: Arch, config: Path | None) -> str:
 
 
 def _configure(build: Build, config: Path | None) -> None:
-    """Start afresh when the options change. Otherwise only answer the tree's new questions."""
+    """Start afresh when the options change, or the tree's questions do.
+
+    Otherwise a visit to an older commit would lose for good the options that it does not know.
+    """
     options = requested_options(build.arch, config)
     dot_config, stamp = build.output / ".config", build.output / "options"
-    if not stamp.exists() or stamp.read_text() != options:
-        stamp.unlink(missing_ok=True)
+    current = stamp.exists() and stamp.read_text() == options
+    stamp.unlink(missing_ok=True)
+    if current:
+        before = dot_config.read_bytes()
+        build.make("configuring the kernel", "olddefconfig")
+        current = dot_config.read_bytes() == before
+    if not current:
         if not config:
             build.make("configuring the kernel", "tinyconfig")
         with dot_config.open("w" if config else "a") as file:
             file.write(options)
-    build.make("configuring the kernel", "olddefconfig")
+        build.make("configuring the kernel", "olddefconfig")
     stamp.write_text(options)
 
 

@@ -76,6 +76,19 @@ class Bisect(Toy):
         self.git("merge", "--quiet", "--no-edit", "side")
         self.assert_names(self.bisect(), culprit)
 
+    def test_an_option_survives_a_visit_to_a_commit_that_lacks_it(self):
+        def makefile(answer):
+            return {"Makefile": f"olddefconfig:\n\t@{answer}\nbzImage:\n"
+                                "\t@mkdir -p $(O)/arch/x86/boot\n"
+                                "\t@sed -n 's/CONFIG_NEW=y/fail f.b/p' $(O)/.config"
+                                " > $(O)/arch/x86/boot/bzImage\n"}
+
+        good = self.commit("one", files=makefile("sed -i /NEW/d $(O)/.config"))
+        culprit = self.commit("two", files=makefile(
+            "grep -q NEW $(O)/.config || echo '# CONFIG_NEW is not set' >> $(O)/.config"))
+        config = self.write("config", "CONFIG_NEW=y\n")
+        self.assert_names(self.bisect("--config", config, good=good), culprit)
+
     def test_resumes_after_sigkill_and_leaves_a_dirty_tree_and_its_bisection_alone(self):
         self.fill(2)
         culprit = self.commit("one", "fail f.b")
