@@ -18,6 +18,10 @@ class Change(Enum):
     PASSES = "now runs and passes"
     GONE = "not run"
 
+    @property
+    def is_failure_or_fix(self) -> bool:
+        return self in (Change.BROKE, Change.FIXED, Change.FAILS)
+
 
 def _change(old: Status | None, new: Status | None) -> Change | None:
     if old is new:

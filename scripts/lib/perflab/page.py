@@ -17,6 +17,7 @@ from .verdict import Case
 _TITLE = "perf_events selftests"
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _FAILED = ("fail", "known")
+_UNFOLDED_CHANGES = 12
 
 
 class _Column:
@@ -63,10 +64,11 @@ def _changes(columns: Sequence[_Column]) -> Iterator[Element]:
         for change, names in found.items():
             failing = old if change is Change.FIXED else new
             if names:
+                unfolded = change.is_failure_or_fix and len(names) <= _UNFOLDED_CHANGES
                 yield tag("details", tag("summary", f"{change.value.capitalize()}: {len(names)}"),
                           tag("ul", *(tag("li", tag("code", failing.link(name, name)))
                                       for name in names)),
-                          open="" if change in (Change.BROKE, Change.FIXED) else None)
+                          open="" if unfolded else None)
 
 
 def _failures(columns: Sequence[_Column]) -> Iterator[Element]:
@@ -135,8 +137,8 @@ def _plots(columns: Sequence[_Column]) -> Iterator[Element]:
 def render(runs: Sequence[Judged]) -> str:
     columns = [_Column(number, judged) for number, judged in enumerate(runs, 1)]
     sections = {title: content for title, section in (
-        ("Runs", _overview), ("Changes", _changes), ("Failures", _failures),
-        ("i915 busy time", _plots), ("Cases", _matrix)) if (content := list(section(columns)))}
+        ("Runs", _overview), ("Changes", _changes), ("Cases", _matrix), ("Failures", _failures),
+        ("i915 busy time", _plots)) if (content := list(section(columns)))}
     head = tag("head", tag("meta", charset="utf-8"),
                tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
                tag("meta", name="viewport", content="width=device-width, initial-scale=1"),

@@ -85,7 +85,7 @@ def load(path: Path) -> list[Run]:
         if document.get("format") != FORMAT:
             raise LabError(f"{path} is JSON, but its format is not '{FORMAT}'")
         if document["version"] != VERSION:
-            raise LabError(f"{path} has version {document['version']}; "
+            raise LabError(f"{path} has version {document['version']!r}; "
                            f"this perflab reads version {VERSION}")
         return [_run(record) for record in document["runs"]]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

@@ -29,6 +29,8 @@ class Workspace(git.Repository):
 
     def check_out(self, commit: str) -> None:
         """Files that stay the same keep their times, so that a build is incremental."""
+        if not (self.path / ".git/index").exists():
+            host.say(f"checking out a copy of the tree in {self.path}")
         self.run("read-tree", "--reset", "-u", commit)
         self.run("update-ref", "--no-deref", "HEAD", commit)
 

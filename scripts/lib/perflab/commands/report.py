@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Callable, Iterator, Sequence
 
 from .. import changes, junit, kcidb, page, results, summary, verdict
-from ..changes import Change
 from ..errors import GOOD, LabError
 from ..results import Judged, Run
 from .verdict import add_defect_arguments, add_origin_arguments, defects, read_log
@@ -82,8 +81,7 @@ def _terminal(judged: Sequence[Judged]) -> Iterator[str]:
         found = changes.between(verdict.by_case(old.run.log), verdict.by_case(new.run.log))
         yield f"From run {number} to run {number + 1}:" + " no change" * (not any(found.values()))
         for change, names in found.items():
-            major = change in (Change.BROKE, Change.FIXED, Change.FAILS)
-            shown = names if major else names[:_SHOWN_MINOR_CHANGES]
+            shown = names if change.is_failure_or_fix else names[:_SHOWN_MINOR_CHANGES]
             yield from (f"  {change.value}: {name}" for name in shown)
             if len(names) > len(shown):
                 yield f"  {change.value}: {len(names) - len(shown)} more"
