@@ -14,7 +14,8 @@
 #define DEBUGFS		"/sys/kernel/debug"
 #define WORDS_A_LINE	256
 
-static int dump(const char *path, const struct stat *status, int type, struct FTW *place)
+static int dump(const char *path, const struct stat *status __attribute__((unused)), int type,
+		struct FTW *place)
 {
 	const char *suffix = strrchr(path, '.');
 	size_t count = 0;
