@@ -266,4 +266,25 @@ TEST_F(locked, memory_is_limited)
 	EXPECT_ERROR(unlimited ? 0 : EPERM, map_new_ring(&other, 0));
 }
 
+/* A second mapping of a ring locks no more pages, and leaves none charged when it goes. */
+TEST(second_mapping_is_not_charged)
+{
+	struct ring first, second;
+	struct event event;
+
+	set_paranoid(_metadata, 2);
+	ASSERT_OK(sysctl_set(SYSCTL_MLOCK, getpagesize() / 1024));
+	ASSERT_SAME(0, setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){}));
+	ASSERT_OK(become_user(0));
+	event_init_software(&event, PERF_COUNT_SW_DUMMY);
+	/* The allowance is a page for each CPU. */
+	for (int round = 0; round <= sysconf(_SC_NPROCESSORS_ONLN); round++) {
+		ASSERT_OPEN_RING(&event, TARGET_SELF, &first, 0);
+		ASSERT_OK(ring_map(&second, &event, 0));
+		ring_unmap(&second);
+		ring_unmap(&first);
+		event_close(&event);
+	}
+}
+
 SUITE_MAIN_WARM(&source_syscalls)

@@ -14,6 +14,7 @@
 #include "lib/source_code.h"
 #include "lib/subject.h"
 #include "lib/sysctl.h"
+#include "lib/tick.h"
 #include "lib/trace.h"
 
 #include "sample/fields.c"

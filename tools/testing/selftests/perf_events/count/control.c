@@ -324,3 +324,26 @@ TEST(prctl_switches_what_the_caller_opened)
 	EXPECT_COUNT(1 + 4, &ours);
 	EXPECT_COUNT(8 + 32, &theirs);
 }
+
+/* The kernel takes its hooks out of the scheduler a second after their last user has gone. */
+#define UNHOOK_US	1100000
+
+/* A task's event stays with its task when events that need no such hooks have come and gone. */
+TEST(task_event_outlasts_cpu_events)
+{
+	struct event ours, passing;
+	struct worker stranger;
+
+	REQUIRE(lacks_root());
+	INIT_FROM(&ours, &source_syscalls);
+	ASSERT_OK(pin_to_cpu(test_cpu(0)) ?: worker_fork(&stranger));
+	passing = ours;
+	ASSERT_OPEN(&ours, TARGET_SELF, NULL);
+	for (int i = 0; i < 32; i++)
+		ASSERT_OK(event_probe(&passing, TARGET_CPU(test_cpu(0))));
+	usleep(UNHOOK_US);
+
+	ASSERT_OK(worker_cause(&stranger, &source_syscalls, 10));
+	source_syscalls.cause(1);
+	EXPECT_COUNT(1, &ours);
+}

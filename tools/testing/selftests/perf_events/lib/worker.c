@@ -21,7 +21,7 @@
 /* The default of 8 MiB would make prefault() slow. */
 #define THREAD_STACK	(256 * 1024)
 
-enum action { CAUSE, CALL, KEEP_BUSY, FORK, EXEC, EXIT };
+enum action { REPLY, CAUSE, CALL, KEEP_BUSY, FORK, WAKE, EXEC, EXIT };
 
 struct order {
 	enum action action;
@@ -57,11 +57,11 @@ static int fork_to_serve(uintptr_t pipes)
 static void serve(int orders, int replies)
 {
 	int reply = syscall(SYS_gettid);
-	struct order order;
+	struct order order = {};
 	uintptr_t function;
 	ssize_t got;
 
-	while (write(replies, &reply, sizeof(reply)) == sizeof(reply)) {
+	while (order.action == WAKE || write(replies, &reply, sizeof(reply)) == sizeof(reply)) {
 		do {
 			got = read(orders, &order, sizeof(order));
 		} while (got < 0 && (errno == EAGAIN || errno == EINTR));
@@ -71,6 +71,8 @@ static void serve(int orders, int replies)
 		function = (uintptr_t)serve + order.function;
 		reply = 0;
 		switch (order.action) {
+		case REPLY:
+			break;
 		case CAUSE:
 			((void (*)(unsigned long))function)(order.arg);
 			break;
@@ -82,6 +84,11 @@ static void serve(int orders, int replies)
 			break;
 		case FORK:
 			reply = fork_to_serve(order.arg);
+			break;
+		case WAKE:
+			/* The other replies, so that the case does not run between the two. */
+			if (write(order.arg, &(struct order){ REPLY }, sizeof(order)) < 0)
+				return;
 			break;
 		case EXEC:
 			reply = exec_self(orders, replies);
@@ -120,7 +127,7 @@ static int send_order(struct worker *worker, enum action action, uintptr_t funct
 
 	if (write(worker->orders[1], &order, sizeof(order)) < 0)
 		return -errno;
-	return action == EXIT ? 0 : await_reply(worker);
+	return action == EXIT || action == WAKE ? 0 : await_reply(worker);
 }
 
 static int open_pipes(struct worker *worker, bool is_thread)
@@ -221,6 +228,11 @@ int worker_cause(struct worker *worker, const struct source *source, unsigned lo
 int worker_call(struct worker *worker, int (*job)(void *arg), void *arg)
 {
 	return send_order(worker, CALL, (uintptr_t)job, (uintptr_t)arg);
+}
+
+int worker_switch_to(struct worker *worker, struct worker *next)
+{
+	return send_order(worker, WAKE, 0, next->orders[1]) ?: await_reply(next);
 }
 
 static int pin_job(void *cpu)

@@ -32,6 +32,8 @@ int worker_fork_from(struct worker *worker, struct worker *parent);
 int worker_cause(struct worker *worker, const struct source *source, unsigned long n);
 /* Returns what @job does. A process sees @arg's memory as it was at the fork. */
 int worker_call(struct worker *worker, int (*job)(void *arg), void *arg);
+/* For prepared workers on one CPU, which then mostly goes straight from one to the other. */
+int worker_switch_to(struct worker *worker, struct worker *next);
 int worker_pin(struct worker *worker, int cpu);
 int worker_prefault(struct worker *worker);
 /* From now on it waits by spinning, so the kernel finds its events on a CPU. */

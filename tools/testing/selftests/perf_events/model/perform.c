@@ -75,6 +75,8 @@ static int perform(struct stage *stage, const struct model *model, const struct 
 		return worker_exec(task);
 	case EXIT:
 		return worker_exit(task);
+	case SWITCH:
+		return worker_switch_to(task, &stage->tasks[step->other]);
 	case MIGRATE:
 		return worker_pin(task, test_cpu(!model->cpu[step->place]));
 	default:

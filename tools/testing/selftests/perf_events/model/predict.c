@@ -113,6 +113,10 @@ static bool is_possible(const struct model *model, const struct step *step)
 		return false;
 	if (step->op == FORK)
 		return step->other < TASKS && !model->alive[step->other];
+	if (step->op == SWITCH)
+		return step->other < TASKS && step->other != step->place &&
+		       model->alive[step->other] &&
+		       model->cpu[step->other] == model->cpu[step->place];
 	return step->op != WORK || is_tracepoint(step->kind);
 }
 
@@ -266,6 +270,9 @@ static void predict(struct model *model, const struct step *step)
 		break;
 	case WORK:
 		predict_work(model, step->place, step->kind, WORK_SIZE);
+		break;
+	case SWITCH:
+		/* The kernel may swap the two tasks' events, which must never show. */
 		break;
 	default:
 		predict_ioctl(model, step);

@@ -8,7 +8,9 @@
 #define EVENTS		6
 #define MAX_STEPS	64
 
-enum op { OPEN, GROUP, CLOSE, ENABLE, DISABLE, RESET, FORK, EXEC, EXIT, MIGRATE, WORK, OPS };
+enum op {
+	OPEN, GROUP, CLOSE, ENABLE, DISABLE, RESET, FORK, EXEC, EXIT, MIGRATE, WORK, SWITCH, OPS
+};
 
 static const struct {
 	const char *name;
@@ -17,7 +19,7 @@ static const struct {
 	[OPEN] = { "open", 4 }, [GROUP] = { "group", 12 }, [CLOSE] = { "close", 3 },
 	[ENABLE] = { "enable", 4 }, [DISABLE] = { "disable", 3 }, [RESET] = { "reset", 1 },
 	[FORK] = { "fork", 6 }, [EXEC] = { "exec", 1 }, [EXIT] = { "exit", 1 },
-	[MIGRATE] = { "migrate", 3 }, [WORK] = { "work", 10 },
+	[MIGRATE] = { "migrate", 3 }, [WORK] = { "work", 10 }, [SWITCH] = { "switch", 24 },
 };
 
 enum kind { SYSCALLS, OTHER_SYSCALLS, MIGRATIONS, DUMMY, KINDS };
@@ -54,7 +56,7 @@ struct step {
 	unsigned int op;
 	unsigned int event;
 	unsigned int place;
-	/* The leader to join, or the new task. */
+	/* The leader to join, or a second task. */
 	unsigned int other;
 	unsigned int kind;
 	unsigned int cpu;
@@ -123,8 +125,8 @@ static void tell_step(const struct step *step)
 	default:
 		fprintf(log, "task %u", step->place);
 	}
-	if (step->op == FORK)
-		fprintf(log, " into task %u", step->other);
+	if (step->op == FORK || step->op == SWITCH)
+		fprintf(log, " to task %u", step->other);
 	if (step->op == WORK)
 		fprintf(log, ": %s", kind_names[step->kind]);
 	fputc('\n', log);

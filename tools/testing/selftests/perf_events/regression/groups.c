@@ -119,8 +119,9 @@ TEST(group_unlike_its_copy_is_unreadable)
 	ASSERT_EQ(2, counts.nr);
 }
 
-/* A read has three words, then a value and an id for each member, in at most 16 KiB. */
-#define MOST_MEMBERS	((16 * 1024 / sizeof(__u64) - 3) / 2)
+/* A read has two words, then a value and an id for each member, in at most 16 KiB. */
+#define GROUP_FORMAT	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_ID)
+#define MOST_MEMBERS	((16 * 1024 / sizeof(__u64) - 2) / 2)
 
 FIXTURE(full_group)
 {
@@ -164,7 +165,7 @@ TEST_F(full_group, refuses_one_more)
 		init_software(_metadata, next, PERF_COUNT_SW_DUMMY);
 		next->attr.disabled = 1;
 		if (i == variant->reader)
-			next->attr.read_format |= PERF_FORMAT_GROUP;
+			next->attr.read_format = GROUP_FORMAT;
 		ASSERT_OPEN(next, TARGET_SELF, i ? &leader : NULL);
 	}
 	EXPECT_ERROR(E2BIG, event_open(&member, TARGET_SELF, &leader));

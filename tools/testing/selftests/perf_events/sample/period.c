@@ -180,6 +180,37 @@ TEST(frequency_raises_the_period)
 	} while (ring_next(&ring, &record) != 1 || record.sample.period <= 1);
 }
 
+/* Overflows that are more than two ticks apart leave the adjustment to the tick. */
+#define TICKS_BETWEEN_HITS	4
+
+/*
+ * One event in a tick is a rate of HZ. For one sample a second, the tick moves
+ * the period towards that number, and never past it.
+ */
+TEST(frequency_is_adjusted_by_the_tick)
+{
+	struct record record;
+	struct event event;
+	__u64 period = 0;
+	struct ring ring;
+
+	REQUIRE(lacks_tick_watch());
+	INIT_FROM(&event, &source_syscalls);
+	event_sample(&event, 1, PERF_SAMPLE_PERIOD);
+	event.attr.freq = 1;
+	ASSERT_OPEN_RING(&event, TARGET_SELF, &ring, 1);
+	ASSERT_OK(tick_watch_start() ?: event_enable(&event));
+	/* A sample tells the period that began before the last adjustment. */
+	for (int hit = 0; hit < 3; hit++) {
+		source_syscalls.cause(1);
+		for (int tick = 0; tick < TICKS_BETWEEN_HITS; tick++)
+			ASSERT_OK(tick_wait());
+	}
+	while (ring_next(&ring, &record) == 1)
+		period = record.sample.period;
+	EXPECT_BETWEEN(2, period, ticks_per_second());
+}
+
 #define TIMER_NS	1000000
 #define TIMER_SAMPLES	4
 

@@ -77,6 +77,22 @@ TEST_F(wants, alone_on_a_cpu)
 	expect_tally(_metadata, &self->listener, variant);
 }
 
+/* The kernel counts its listeners. Other events, and other listeners, come and go unnoticed. */
+TEST_F(wants, after_others_have_left)
+{
+	struct event other;
+
+	listener_open(_metadata, &self->listener, 0);
+	for (int round = 0; round < 4; round++) {
+		other = self->listener.event;
+		if (round % 2)
+			event_init_software(&other, PERF_COUNT_SW_DUMMY);
+		ASSERT_OK(event_probe(&other, TARGET_SELF));
+		do_one_of_everything(_metadata);
+		expect_tally(_metadata, &self->listener, variant);
+	}
+}
+
 /* A listener gets what it asked for and no more, whatever others have asked for. */
 TEST_F(wants, beside_a_greedy_listener)
 {

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follows the kernel's slab objects from allocation to release, through its tracepoints. */
+
+#define MAX_ALLOCATORS	2048
+#define MAX_OBJECTS	512
+#define LEDGER_RING	(1024 * 1024)
+
+/* The functions whose objects count. Events hold references to tasks, so those do too. */
+static const char *const allocator_prefixes[] = {
+	"perf_", "__perf_", "_perf_", "__do_sys_perf_", "__se_sys_perf_", "alloc_perf_",
+	"find_get_context", "find_get_pmu_", "inherit_", "rb_alloc", "dup_task_struct",
+};
+
+static struct allocator {
+	__u64 start, end;
+	char name[48];
+} allocators[MAX_ALLOCATORS];
+static int allocator_count;
+
+static const char *const slab_tracepoints[] = {
+	"kmem/kmalloc", "kmem/kmem_cache_alloc", "kmem/kfree", "kmem/kmem_cache_free",
+};
+
+#define SLAB_TRACEPOINTS	ARRAY_SIZE(slab_tracepoints)
+#define is_allocation(index)	((index) < 2)
+
+struct slab_watch {
+	struct event events[SLAB_TRACEPOINTS];
+	struct ring ring;
+};
+
+struct object {
+	__u64 address, time;
+	const char *allocator;
+};
+
+struct ledger {
+	struct tracepoint tracepoints[SLAB_TRACEPOINTS];
+	/* One for each CPU, test_cpu(0) first. */
+	struct slab_watch *watches;
+	int cpus, allocated, live;
+	struct object objects[MAX_OBJECTS];
+};
+
+static void find_allocators(void)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	struct allocator symbol = {}, *open = NULL;
+
+	/* Reading on is slow in an emulator, and fs/ is linked after kernel/. */
+	while (symbols && allocator_count < MAX_ALLOCATORS && strncmp(symbol.name, "vfs_", 4) &&
+	       fscanf(symbols, "%llx %*c %47s%*[^\n]", &symbol.start, symbol.name) == 2) {
+		if (open && symbol.start > open->start) {
+			open->end = symbol.start;
+			open = NULL;
+		}
+		for (int i = 0; i < ARRAY_SIZE(allocator_prefixes) && !open && symbol.start; i++) {
+			if (strstr(symbol.name, allocator_prefixes[i]) == symbol.name) {
+				open = &allocators[allocator_count++];
+				*open = symbol;
+			}
+		}
+	}
+	if (symbols)
+		fclose(symbols);
+}
+
+static const char *lacks_ledger(void)
+{
+	/* Elsewhere, other programs' objects would seem to leak. */
+	const char *remedy = lacks_disposable();
+
+	for (int i = 0; i < SLAB_TRACEPOINTS; i++)
+		remedy = remedy ?: lacks_tracepoint(slab_tracepoints[i]);
+	return remedy ?: allocator_count ? NULL : "needs addresses in /proc/kallsyms";
+}
+
+static int watch_cpu(struct slab_watch *watch, int cpu)
+{
+	int err = 0;
+
+	for (int i = 0; i < SLAB_TRACEPOINTS && !err; i++) {
+		struct event *event = &watch->events[i];
+
+		err = event_init_tracepoint(event, slab_tracepoints[i]);
+		event_sample(event, 1, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW);
+		event->attr.use_clockid = 1;
+		event->attr.clockid = CLOCK_MONOTONIC;
+		err = err ?: event_open(event, TARGET_CPU(cpu), NULL) ?:
+		      (i ? event_ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, watch->events[0].fd) :
+			   ring_map(&watch->ring, event, LEDGER_RING));
+		err = err ?: event_enable(event);
+	}
+	return err;
+}
+
+/* Objects are allocated on test_cpu(0), but RCU may free them anywhere. */
+static int ledger_open(struct ledger *ledger)
+{
+	int cpus = sysconf(_SC_NPROCESSORS_CONF), err = 0;
+
+	for (int i = 0; i < SLAB_TRACEPOINTS; i++)
+		err = err ?: tracepoint_find(&ledger->tracepoints[i], slab_tracepoints[i]);
+	ledger->watches = calloc(cpus, sizeof(*ledger->watches));
+	if (err || !ledger->watches)
+		return err ?: -ENOMEM;
+
+	for (int i = 0; i < cpus; i++) {
+		err = watch_cpu(&ledger->watches[ledger->cpus], (test_cpu(0) + i) % cpus);
+		/* An offline CPU frees nothing. */
+		if (err && err != -ENODEV)
+			return err;
+		ledger->cpus += !err;
+	}
+	return 0;
+}
+
+static int ledger_enter(struct ledger *ledger, const struct slab_watch *watch,
+			const struct sample *sample)
+{
+	__u64 address, caller;
+	int which = 0, err;
+
+	while (which < SLAB_TRACEPOINTS - 1 && watch->events[which].id != sample->identifier)
+		which++;
+	err = tracepoint_field(&ledger->tracepoints[which], sample, "ptr", &address) ?:
+	      tracepoint_field(&ledger->tracepoints[which], sample, "call_site", &caller);
+	if (err)
+		return err;
+
+	for (int i = 0; i < ledger->live; i++)
+		if (ledger->objects[i].address == address && ledger->objects[i].time <= sample->time)
+			ledger->objects[i] = ledger->objects[--ledger->live];
+
+	if (watch != ledger->watches || !is_allocation(which))
+		return 0;
+	for (int i = 0; i < allocator_count; i++) {
+		if (caller < allocators[i].start || caller >= allocators[i].end)
+			continue;
+		if (ledger->live == MAX_OBJECTS)
+			return -ENOSPC;
+		ledger->objects[ledger->live++] =
+			(struct object){ address, sample->time, allocators[i].name };
+		ledger->allocated++;
+	}
+	return 0;
+}
+
+/* -EOVERFLOW if records were lost. */
+static int ledger_update(struct ledger *ledger)
+{
+	struct record record;
+	int got = 0;
+
+	for (int i = 0; i < ledger->cpus && !got; i++) {
+		while (!got && (got = ring_next(&ledger->watches[i].ring, &record)) == 1)
+			got = record.header.type != PERF_RECORD_SAMPLE ? -EOVERFLOW :
+			      ledger_enter(ledger, &ledger->watches[i], &record.sample);
+	}
+	return got;
+}

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/* When a process ends, the kernel frees all that it allocated for the process's events. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "lib/await.h"
+#include "lib/expect.h"
+#include "lib/trace.h"
+#include "lib/worker.h"
+
+#include "leak/ledger.c"
+
+static struct event dummy(void)
+{
+	struct event event;
+
+	event_init_software(&event, PERF_COUNT_SW_DUMMY);
+	return event;
+}
+
+/* The second event of each kind finds a context, which the first has to make. */
+static int use_groups(void *unused)
+{
+	struct group groups[2] = { { .size = 3 }, { .size = 3 } };
+	struct counts counts;
+	int err = 0;
+
+	for (int i = 0; i < 2 && !err; i++) {
+		groups[i].member[0] = dummy();
+		groups[i].member[1] = dummy();
+		event_init_software(&groups[i].member[2], PERF_COUNT_SW_TASK_CLOCK);
+		err = group_open(&groups[i], i ? TARGET_CPU(test_cpu(0)) : TARGET_SELF) ?:
+		      event_enable(&groups[i].member[0]) ?: event_read(&groups[i].member[0], &counts);
+		event_close(&groups[i].member[0]);
+	}
+	return err;
+}
+
+static int open_on_self(void *unused)
+{
+	struct event event = dummy();
+
+	return event_open(&event, TARGET_SELF, NULL);
+}
+
+/* Each of these ends a clone's likeness to its parent in another way. */
+static int use_children(void *unused)
+{
+	struct event plain = dummy(), late = dummy(), removed = dummy();
+	struct worker exits, execs, opens, outlives;
+	int err;
+
+	plain.attr.inherit = 1;
+	late.attr.inherit = 1;
+	late.attr.disabled = 1;
+	late.attr.enable_on_exec = 1;
+	removed.attr.inherit = 1;
+	removed.attr.remove_on_exec = 1;
+	err = event_open(&plain, TARGET_SELF, NULL) ?: event_open(&late, TARGET_SELF, NULL) ?:
+	      worker_fork(&exits) ?: worker_fork(&execs) ?: worker_fork(&opens) ?:
+	      worker_exit(&exits) ?: worker_exec(&execs) ?: worker_exit(&execs) ?:
+	      worker_call(&opens, open_on_self, NULL) ?: worker_exit(&opens);
+	event_close(&late);
+	err = err ?: event_open(&removed, TARGET_SELF, NULL) ?: worker_fork(&outlives) ?:
+	      worker_fork(&execs) ?: worker_exec(&execs) ?: worker_exit(&execs) ?:
+	      worker_exec(&outlives);
+	event_close(&plain);
+	return err ?: worker_exit(&outlives);
+}
+
+static int use_rings(void *unused)
+{
+	struct event owner = dummy(), guest = dummy();
+	int program = open("/proc/self/exe", O_RDONLY), err;
+	struct ring first, second;
+
+	owner.attr.mmap = 1;
+	err = event_open(&owner, TARGET_SELF, NULL) ?: event_open(&guest, TARGET_SELF, NULL) ?:
+	      ring_map(&first, &owner, 1) ?: ring_map(&second, &owner, 1) ?:
+	      event_ioctl(&guest, PERF_EVENT_IOC_SET_OUTPUT, owner.fd);
+	/* Its record needs a buffer for the path. */
+	return err ?: mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE, program, 0) == MAP_FAILED ? -errno : 0;
+}
+
+/* A pending signal holds a reference to its event. */
+static int use_sigtrap(void *unused)
+{
+	struct event event;
+	int err = source_syscalls.init(&event) ?: block_signal(SIGTRAP);
+
+	event.attr.sample_period = 1;
+	event.attr.sigtrap = 1;
+	event.attr.remove_on_exec = 1;
+	err = err ?: event_open(&event, TARGET_SELF, NULL);
+	source_syscalls.cause(2);
+	return err;
+}
+
+/* The opens fail at different points, with more or less to undo. */
+static int be_refused(void *unused)
+{
+	struct event leader = dummy(), bad[4] = { leader, leader, leader, leader };
+	int err = event_open(&leader, TARGET_SELF, NULL);
+	pid_t zombie = fork();
+	siginfo_t info;
+
+	if (!zombie)
+		_exit(0);
+	waitid(P_PID, zombie, &info, WEXITED | WNOWAIT);
+	if (!event_open(&bad[0], TARGET_TASK(zombie), NULL))
+		return -EEXIST;
+
+	bad[0].attr.config = PERF_COUNT_SW_MAX + 100;
+	bad[1].attr.use_clockid = 1;
+	bad[1].attr.clockid = -1;
+	bad[2].attr.pinned = 1;
+	bad[3].attr.aux_sample_size = 8;
+	for (int i = 0; i < ARRAY_SIZE(bad); i++)
+		err = err ?: event_open(&bad[i], TARGET_SELF, &leader) ? 0 : -EEXIST;
+	return err ?: child_reap(zombie);
+}
+
+FIXTURE(process)
+{
+	struct ledger ledger;
+};
+
+FIXTURE_VARIANT(process)
+{
+	int (*life)(void *unused);
+};
+
+FIXTURE_VARIANT_ADD(process, groups) { use_groups };
+FIXTURE_VARIANT_ADD(process, children) { use_children };
+FIXTURE_VARIANT_ADD(process, rings) { use_rings };
+FIXTURE_VARIANT_ADD(process, sigtrap) { use_sigtrap };
+FIXTURE_VARIANT_ADD(process, refusals) { be_refused };
+
+FIXTURE_SETUP(process)
+{
+	REQUIRE(lacks_ledger() ?: source_syscalls.lacks());
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OK(ledger_open(&self->ledger));
+}
+
+FIXTURE_TEARDOWN(process)
+{
+}
+
+TEST_F(process, leaves_nothing_behind)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC;
+	struct ledger *ledger = &self->ledger;
+	struct worker worker;
+
+	ASSERT_OK(worker_fork(&worker));
+	ASSERT_OK(worker_call(&worker, variant->life, NULL));
+	ASSERT_OK(worker_exit(&worker));
+	do {
+		usleep(1000);
+		ASSERT_OK(ledger_update(ledger));
+	} while (ledger->live && clock_ns(CLOCK_MONOTONIC) < deadline);
+
+	/* At least an event and its context. */
+	ASSERT_LE(2, ledger->allocated);
+	for (int i = 0; i < ledger->live; i++)
+		fail_at(EXPECTED_HERE, "an object of %s() is left", ledger->objects[i].allocator);
+}
+
+int main(int argc, char **argv)
+{
+	if ((argc != 2 || strcmp(argv[1], "--list")) && !lacks_disposable())
+		find_allocators();
+	exit(suite_main(argc, argv));
+}
