@@ -35,8 +35,7 @@ class Untestable(Exception):
 class Bench:
     def __init__(self, space: Workspace, anchor: str, target: Target, journal: Journal) -> None:
         """Sources are told apart by how they differ from the anchor, which may be any commit."""
-        self.build_seconds = 0.0
-        self.builds = 0
+        self.build_seconds: list[float] = []
         self.boots = 0
         self._space = space
         self._anchor = anchor
@@ -67,8 +66,7 @@ class Bench:
             error = _BUILD_ERROR.search(text)
             cause = f": {plain(error[0])[:200]}" if error else ""
             self._journal.faults[source] = f"does not build{cause} (see {log})"
-        self.builds += 1
-        self.build_seconds += time.monotonic() - start
+        self.build_seconds.append(time.monotonic() - start)
         self._journal.save()
 
     def kernel(self, commit: str) -> str:

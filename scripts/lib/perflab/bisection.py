@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 import time
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from . import ends, host, trials
 from .bench import Bench, Untestable
@@ -81,16 +82,14 @@ class _Search:
 
     def _test(self, commit: str, left: int) -> None:
         steps = _steps(left)
-        estimate = ""
-        if self.step_seconds:
-            seconds = sum(self.step_seconds) / len(self.step_seconds) * steps
-            estimate = f", about {host.duration(seconds)}"
+        each = fmean(self.step_seconds or self.bench.build_seconds[-1:] or [0])
+        estimate = f", about {host.duration(each * steps)}" if each else ""
         host.say(f"{left} commits left, {steps} step{'s' * (steps > 1)}{estimate}: "
                  f"testing {self.space.describe(commit)}")
-        start, work = time.monotonic(), self.bench.builds + self.bench.boots
+        start, boots = time.monotonic(), self.bench.boots
         self._sample(commit, 1, 1)
         host.say(f"{commit[:12]} {self._evidence(commit)}")
-        if self.bench.builds + self.bench.boots > work:
+        if self.bench.boots > boots and commit not in self.untestable:
             self.step_seconds.append(time.monotonic() - start)
 
     def _walk(self) -> list[str]:

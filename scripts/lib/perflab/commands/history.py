@@ -104,5 +104,5 @@ def bench(args: Namespace, space: Workspace, one: str, other: str,
             args.json.write_text(results.encode(work.runs(one, other)), encoding="utf-8")
         journal.discard()
     took = time.monotonic() - start
-    host.say(f"took {host.duration(took)} for {work.builds} builds and {work.boots} boots, "
-             f"{1 - work.build_seconds / took:.0%} of it outside kernel builds")
+    host.say(f"took {host.duration(took)} for {len(work.build_seconds)} builds and {work.boots} "
+             f"boots, {1 - sum(work.build_seconds) / took:.0%} of it outside kernel builds")

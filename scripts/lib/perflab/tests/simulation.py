@@ -47,7 +47,8 @@ class Kernels:
     def __init__(self, history, rate, seed):
         place = random.Random(seed).randint(1, COMMITS)
         self.culprit = history.line[place]
-        self.builds = self.boots = self.runs = 0
+        self.boots = self.runs = 0
+        self.build_seconds = []
         self._rates = {commit: rate for commit in history.line[place:]}
         self._seed = seed
         self._cases = defaultdict(lambda: Case(CASE))
