@@ -7,7 +7,8 @@ QUIET := $(if $(Q),>/dev/null)
 STAGE := $(BUILD)/stage
 SCRATCH := $(BUILD)/scratch
 SELFTESTS := tools/testing/selftests
-KSELFTEST_FILES := scripts/subarch.include $(addprefix $(SELFTESTS)/, \
+KSELFTEST_FILES := scripts/subarch.include tools/include/linux/compiler*.h \
+	$(addprefix $(SELFTESTS)/, \
 	Makefile lib.mk kselftest.h kselftest_harness.h run_kselftest.sh kselftest)
 
 # Exporting them is most of a build, so several builds may share them.

@@ -12,6 +12,9 @@ from .verdict import Case, Verdict
 
 _SHOWN_DIAGNOSTICS = 20
 WORDS = {GOOD: "good", NEW_FAILURE: "new failure", COULD_NOT_TELL: "could not tell"}
+# The suite is also part of kernel trees, which have no lab, so its reasons do not name one.
+_GUESTS = {"QEMU's arm64": "--arch arm64", "QEMU's POWER10": "--arch ppc64le",
+           "a GPU that i915 drives": "--arch x86_64 --kernel 6.12"}
 
 
 def _grouped(cases: list[Case], by: Callable[[Case], str]) -> list[tuple[str, list[Case]]]:
@@ -36,7 +39,9 @@ def _skips(cases: list[Case]) -> Iterator[str]:
     for reason, group in _grouped(cases, lambda case: case.worst.reason):
         binaries = Counter(case.name.partition(".")[0] for case in group)
         where = group[0].name if len(group) == 1 else ", ".join(binaries)
-        yield f"  {len(group):4}  {reason} [{where}]"
+        hint = "".join(f": try perflab run {options}" for ending, options in _GUESTS.items()
+                       if reason.endswith(ending))
+        yield f"  {len(group):4}  {reason}{hint} [{where}]"
 
 
 def _by_defect(cases: list[Case]) -> Iterator[str]:

@@ -65,7 +65,7 @@ install-if-possible:
 clean:
 	$(Q)rm -rf $(addprefix $(OUT)/,metric-check settings obj tests)
 
-include tests/tests.mk
+include $(wildcard tests/tests.mk)
 -include $(wildcard $(OUT)/obj/*.d $(OUT)/obj/tests/*.d)
 
 .PHONY: all install install-if-possible clean FORCE

@@ -40,7 +40,7 @@ struct explanation {
 	int findings;
 };
 
-static __attribute__((noreturn)) void usage_error(const char *message)
+static _Noreturn void usage_error(const char *message)
 {
 	if (message)
 		notice("%s", message);

@@ -12,7 +12,7 @@
 
 struct pool_block {
 	struct pool_block *previous;
-	char data[] __attribute__((aligned(POOL_ALIGN)));
+	_Alignas(POOL_ALIGN) char data[];
 };
 
 void notice(const char *fmt, ...)

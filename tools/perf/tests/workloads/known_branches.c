@@ -7,9 +7,9 @@
 #include "known_branches.h"
 
 #if !HAVE_KNOWN_BRANCHES
-void known_cause_branches(unsigned long n __attribute__((unused)))
+void known_cause_branches(unsigned long n)
 {
-	fputs("known_branches needs x86_64, arm64 or ppc64le\n", stderr);
+	fprintf(stderr, "%lu rounds of known branches need x86_64, arm64 or ppc64le\n", n);
 	exit(EXIT_FAILURE);
 }
 #endif

@@ -44,7 +44,8 @@
 
 /*
  * @n rounds, the last without its last edge. Each round passes the conditional
- * branch known_never, which is not taken. The function returns at known_exit.
+ * branch known_never, which is not taken. The function returns at known_exit,
+ * and its code ends at known_end.
  */
 void known_cause_branches(unsigned long n);
 

@@ -183,6 +183,8 @@ known_\name:
 known_cause_branches:
 	PROLOGUE
 	SAVE_LINK(9)
+	/* perf names an address by a label only if no function covers it. */
+	.size	known_cause_branches, .-known_cause_branches
 	arrival	cond_3
 	TEST_ROUNDS
 	nop
@@ -230,7 +232,8 @@ known_never:
 	leaf	call_2, ret_1
 	leaf	call_3, ret_4
 	leaf	ind_call_3, ret_6
-	.size	known_cause_branches, .-known_cause_branches
+known_end:
+	TRAPS
 
 #endif /* HAVE_KNOWN_BRANCHES */
 

@@ -12,7 +12,7 @@
 #define DEFAULT_COUNT	1000
 
 /* Some CPUs watch no less than a doubleword, and report hits nearby. */
-unsigned long known_words[KNOWN_WORDS] __attribute__((aligned(64)));
+_Alignas(64) unsigned long known_words[KNOWN_WORDS];
 
 /* One a thread: another thread could map a shared page first. */
 static __thread char *fault_page;

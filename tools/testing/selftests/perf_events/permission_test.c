@@ -275,7 +275,7 @@ TEST(second_mapping_is_not_charged)
 	set_paranoid(_metadata, 2);
 	ASSERT_OK(sysctl_set(SYSCTL_MLOCK, getpagesize() / 1024));
 	ASSERT_SAME(0, setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){}));
-	ASSERT_OK(become_user(0));
+	ASSERT_OK(become_spare_user());
 	event_init_software(&event, PERF_COUNT_SW_DUMMY);
 	/* The allowance is a page for each CPU. */
 	for (int round = 0; round <= sysconf(_SC_NPROCESSORS_ONLN); round++) {

@@ -7,7 +7,7 @@ CLANG ?= clang
 
 SUITE_CFLAGS := -O1 -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
 	-Wno-missing-field-initializers -pthread -D__SANE_USERSPACE_TYPES__ \
-	-I. -I$(selfdir) -I$(WORKLOADS) $(KHDR_INCLUDES) \
+	-I. -I$(selfdir) -I$(WORKLOADS) $(KHDR_INCLUDES) -idirafter $(selfdir)/../../include \
 	$(if $(filter 1,$(WERROR)),-Werror) $(filter-out -Wl%,$(CFLAGS))
 # Older harnesses use setjmp() in a way that gcc's -Wextra dislikes.
 SUITE_CFLAGS += $(if $(LLVM),,-Wno-clobbered)

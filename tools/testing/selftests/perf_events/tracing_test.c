@@ -266,8 +266,8 @@ TEST_F(probe, on_nothing)
 	EXPECT_ERROR(EFAULT, event_probe(&self->event, TARGET_SELF));
 }
 
-/* In the file, and so not among the variables that start as zeroes. */
-static short semaphore __attribute__((section(".data"), used));
+/* It must be in the file, which a variable that starts as zero is not. */
+short semaphore = 1;
 
 /* ref_ctr_offset names a counter in the program, which is raised while the probe exists. */
 TEST(uprobe_raises_a_semaphore)
@@ -281,9 +281,9 @@ TEST(uprobe_raises_a_semaphore)
 	snprintf(terms, sizeof(terms), "ref_ctr_offset=%llu", symbol.file_offset);
 	set_terms(_metadata, &event, "uprobe", terms);
 	ASSERT_OPEN(&event, TARGET_SELF, NULL);
-	EXPECT_SAME(1, __atomic_load_n(&semaphore, __ATOMIC_SEQ_CST));
+	EXPECT_SAME(2, __atomic_load_n(&semaphore, __ATOMIC_SEQ_CST));
 	event_close(&event);
-	EXPECT_SAME(0, __atomic_load_n(&semaphore, __ATOMIC_SEQ_CST));
+	EXPECT_SAME(1, __atomic_load_n(&semaphore, __ATOMIC_SEQ_CST));
 }
 
 static __u64 kernel_address(const char *wanted)

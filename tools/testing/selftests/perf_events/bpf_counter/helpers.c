@@ -293,6 +293,9 @@ TEST_F(reader, output_arrives_as_a_raw_sample)
 
 	reader_watch(_metadata, &self->reader, &self->event, TARGET_SELF);
 	EXPECT_ERROR(EINVAL, reader_run(_metadata, &self->reader, "write_value", SLOT, -1));
+	event_init(&output, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	reader_watch(_metadata, &self->reader, &output, TARGET_CPU(test_cpu(0)));
+	EXPECT_ERROR(EINVAL, reader_run(_metadata, &self->reader, "write_value", SLOT, -1));
 
 	event_init(&output, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT);
 	output.attr.sample_type = PERF_SAMPLE_RAW;

@@ -90,7 +90,7 @@ static __u64 meter_read(struct __test_metadata *_metadata, struct meter *meter)
 	return count;
 }
 
-static __u64 __attribute__((noinline))
+static noinline __u64
 least_count(struct __test_metadata *_metadata, struct meter *meter,
 	    void (*work)(struct meter *meter, unsigned long rounds), unsigned long rounds)
 {

@@ -29,7 +29,7 @@ static void require_hardware(struct __test_metadata *_metadata, struct hardware 
 	REQUIRE(lacks_known_branches());
 	find_hardware(_metadata, hardware);
 	if (!hardware->size)
-		SKIP_CASE("needs a PMU that records branches: try perflab run --arch ppc64le");
+		SKIP_CASE("needs a PMU that records branches, such as QEMU's POWER10");
 
 	/* Reading a stack is slow, so the kernel may lower the rate. This has it put back. */
 	if (!lacks_sample_rate_control()) {

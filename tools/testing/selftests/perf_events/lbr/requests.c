@@ -94,7 +94,7 @@ TEST_F(request, pmu_without_a_buffer_has_no_stack)
 	REQUIRE(lacks_hardware_event(PERF_COUNT_HW_CPU_CYCLES));
 	find_hardware(_metadata, &hardware);
 	if (hardware.size)
-		SKIP_CASE("needs a PMU that records no branches: try perflab run --arch arm64");
+		SKIP_CASE("needs a PMU that records no branches, such as QEMU's arm64");
 	event_init_hardware(&self->event, PERF_COUNT_HW_CPU_CYCLES);
 	EXPECT_ERROR(EOPNOTSUPP, probe_branches(&self->event, USER_ANY));
 }

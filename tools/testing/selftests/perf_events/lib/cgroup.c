@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,14 +25,14 @@ static int find_root(void)
 /* Returns the hierarchy that has the perf_event controller: 0 for v2, or -errno. */
 static int perf_event_hierarchy(void)
 {
+	static const char name[] = "\nperf_event\t";
 	char table[4096], *row;
-	int hierarchy;
 
 	/* Without CONFIG_CGROUP_PERF there is no row. */
 	if (file_read(table, sizeof(table), "/proc/cgroups"))
 		return -ENOENT;
-	row = strstr(table, "\nperf_event");
-	return row && sscanf(row, "%*s %d", &hierarchy) == 1 ? hierarchy : -ENOENT;
+	row = strstr(table, name);
+	return row ? atoi(row + strlen(name)) : -ENOENT;
 }
 
 const char *lacks_cgroups(void)

@@ -131,7 +131,7 @@ const char *lacks_hardware_event(enum perf_hw_id id)
 	probe.attr.disabled = 1;
 	err = event_probe(&probe, TARGET_SELF);
 	if (err == -ENOENT || err == -ENODEV || err == -EOPNOTSUPP)
-		return "needs a hardware PMU: try perflab run --arch arm64";
+		return "needs a hardware PMU, such as QEMU's arm64";
 	return NULL;
 }
 

@@ -21,9 +21,9 @@
 #define PASS_HERE	_metadata, file, line, fatal
 
 /* Inlined into hundreds of checks, these would make the suite slow to build. */
-#define CHECKER		static __attribute__((noinline, unused))
+#define CHECKER		static noinline __maybe_unused
 
-CHECKER __attribute__((format(printf, 5, 6))) void fail_at(HERE_PARAMETERS, const char *format, ...)
+CHECKER __printf(5, 6) void fail_at(HERE_PARAMETERS, const char *format, ...)
 {
 	va_list args;
 

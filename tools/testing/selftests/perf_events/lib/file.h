@@ -4,13 +4,11 @@
 #define SUITE_FILE_H
 
 #include <stddef.h>
+#include <linux/compiler.h>
 
 /* Reads the whole file, less its last newline. -EFBIG if it does not fit. */
-int file_read(char *text, size_t size, const char *path_format, ...)
-	__attribute__((format(printf, 3, 4)));
-int file_read_long(long *value, const char *path_format, ...)
-	__attribute__((format(printf, 2, 3)));
-int file_write(const char *text, const char *path_format, ...)
-	__attribute__((format(printf, 2, 3)));
+int file_read(char *text, size_t size, const char *path_format, ...) __printf(3, 4);
+int file_read_long(long *value, const char *path_format, ...) __printf(2, 3);
+int file_write(const char *text, const char *path_format, ...) __printf(2, 3);
 
 #endif /* SUITE_FILE_H */

@@ -9,6 +9,8 @@
 
 #include "kselftest_harness.h"
 
+#include <linux/compiler.h>
+
 #include "errname.h"
 #include "event.h"
 #include "needs.h"

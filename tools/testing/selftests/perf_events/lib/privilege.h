@@ -9,6 +9,8 @@
 
 /* Makes root an ordinary user that owns nothing, with just these capabilities. */
 int become_user(__u64 capabilities);
+/* Another user, for a case that on a defective kernel spoils its user for later ones. */
+int become_spare_user(void);
 
 /* From any other namespace, tasks outside it have the pid 0. */
 const char *lacks_first_pid_namespace(void);

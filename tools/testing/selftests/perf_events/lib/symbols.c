@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,18 +102,18 @@ int symbol_find(struct symbol *symbol, const char *name)
 const char *symbol_describe(char *text, size_t size, __u64 address)
 {
 	const struct symbol *nearest = NULL;
-	int covered = 0;
+	bool past_the_last = true;
 
 	load_table();
-	/* A label has no size, but says more than the function around it. */
 	for (size_t i = 0; i < table_size; i++) {
 		if (table[i].address > address)
-			continue;
-		covered |= address - table[i].address < (table[i].size ?: 1);
-		if (!nearest || table[i].address > nearest->address)
+			past_the_last = false;
+		else if (!nearest || table[i].address > nearest->address)
 			nearest = &table[i];
 	}
-	if (covered)
+	/* A label has no size, and reaches to the next symbol. */
+	if (nearest && (nearest->size ? address - nearest->address < nearest->size :
+					!past_the_last))
 		snprintf(text, size, "%s+0x%llx", nearest->name, address - nearest->address);
 	else
 		snprintf(text, size, "0x%llx", address);

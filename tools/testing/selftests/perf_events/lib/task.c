@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <linux/compiler.h>
 
 #include "pmu.h"
 #include "task.h"
@@ -52,7 +53,7 @@ int pin_to_cpu(int cpu)
 	return sched_setaffinity(0, sizeof(one), &one) ? -errno : 0;
 }
 
-static void __attribute__((noinline)) grow_stack(void)
+static noinline void grow_stack(void)
 {
 	char room[PREFAULTED_STACK];
 

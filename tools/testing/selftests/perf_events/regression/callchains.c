@@ -12,7 +12,7 @@ void *framed_function(char *page)
 	return __builtin_return_address(0);
 }
 
-static __attribute__((noinline)) unsigned long call_framed_function(void)
+static noinline unsigned long call_framed_function(void)
 {
 	void *(*function)(char *page) = framed_function;
 	char *page = known_fault_page();

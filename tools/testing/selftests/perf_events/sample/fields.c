@@ -39,12 +39,14 @@ static __u64 register_value(const struct sample_regs *regs, __u64 mask, int reg)
 	return regs->values.at[__builtin_popcountll(mask & (BIT_OF(reg) - 1))];
 }
 
-/* The linker marks both ends of the section, so the store's address is known. */
-extern const char poke_start[] asm("__start_poke_text"), poke_end[] asm("__stop_poke_text");
+/* Labels on both sides of the store make its address known. */
+extern const char poke_start[], poke_end[];
 
-static void __attribute__((section("poke_text"))) poke(char *byte)
+static noinline void poke(char *byte)
 {
+	asm volatile(".globl poke_start; poke_start:" : : : "memory");
 	__atomic_store_n(byte, 1, __ATOMIC_RELAXED);
+	asm volatile(".globl poke_end; poke_end:" : : : "memory");
 }
 
 #define EXPECT_IN_POKE(ip) \

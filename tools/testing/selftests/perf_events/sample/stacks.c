@@ -7,7 +7,7 @@
 static void *return_addresses[DEPTH];
 
 /* Faults under @depth frames, in user mode or inside a system call. */
-static void __attribute__((noinline)) descend(int depth, bool in_kernel)
+static noinline void descend(int depth, bool in_kernel)
 {
 	void (*self)(int depth, bool in_kernel) = descend;
 	char *page = known_fault_page();

@@ -137,7 +137,7 @@ TEST_F(record, mprotect)
 	EXPECT_SAME((unsigned long)map, body->addr);
 }
 
-static void __attribute__((noinline)) touch_deep_stack(void)
+static noinline void touch_deep_stack(void)
 {
 	/* An exec leaves 128 KiB of stack mapped. */
 	char room[256 * 1024];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The pure parts of lib/i915/. scripts/checks/35-i915.sh replays real readings through them. */
+/* The pure parts of lib/i915/. */
 #include "lib/harness.h"
 #include "lib/i915/clients.h"
 #include "lib/i915/names.h"

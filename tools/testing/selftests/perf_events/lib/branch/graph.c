@@ -7,6 +7,7 @@
 
 #define START_SYMBOL	"known_cause_branches"
 #define EXIT_SYMBOL	"known_exit"
+#define END_SYMBOL	"known_end"
 
 #define CALL_FILTERS	(PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_CALL_STACK)
 
@@ -54,17 +55,12 @@ static int find_address(__u64 *address, const char *name, const char *suffix)
 
 int graph_load(struct graph *graph)
 {
-	struct symbol code;
-	int err = symbol_find(&code, START_SYMBOL);
+	int err;
 
-	if (err)
-		return err;
 #define EDGE(label, kind) { .name = "known_" #label, .type = PERF_BR_##kind }
-	*graph = (struct graph){
-		.start = code.address,
-		.end = code.address + code.size,
-		.edge = KNOWN_EDGES(EDGE),
-	};
+	*graph = (struct graph){ .edge = KNOWN_EDGES(EDGE) };
+	err = find_address(&graph->start, START_SYMBOL, "") ?:
+	      find_address(&graph->end, END_SYMBOL, "");
 	for (struct edge *edge = graph->edge; *edge->name && !err; edge++, graph->size++)
 		err = find_address(&edge->from, edge->name, "") ?:
 		      find_address(&edge->to, edge->name, "_to");

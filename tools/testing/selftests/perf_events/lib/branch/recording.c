@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <linux/compiler.h>
 
 #include "recording.h"
 
@@ -77,7 +78,7 @@ struct reader {
 	size_t error_size;
 };
 
-static void __attribute__((format(printf, 2, 3)))
+static void __printf(2, 3)
 reject(struct reader *reader, const char *format, ...)
 {
 	char why[256];

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdarg.h>
 #include <sys/param.h>
+#include <linux/compiler.h>
 
 #include "verdict.h"
 
@@ -54,7 +55,7 @@ static const char *describe_branch(const struct recording *recording, char *text
 }
 
 /* Always false, for the caller to return. */
-static bool __attribute__((format(printf, 2, 3)))
+static bool __printf(2, 3)
 wrong(const struct judge *judge, const char *format, ...)
 {
 	const struct recording *recording = judge->recording;

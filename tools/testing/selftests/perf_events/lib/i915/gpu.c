@@ -28,7 +28,7 @@ const char *lacks_i915(void)
 	struct pmu pmus[MAX_GPUS];
 
 	if (!gpu_list_pmus(pmus))
-		return "needs a GPU that i915 drives: try perflab run --arch x86_64 --kernel 6.12";
+		return "needs a GPU that i915 drives";
 	if (access("/dev/dri", F_OK))
 		return "needs the GPU's render node in /dev/dri";
 	return lacks_root();

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <linux/compiler.h>
 
 #include "../supervisor.h"
 #include "../task.h"
@@ -31,7 +32,7 @@ static __u64 age(const struct load *load, int slot)
 	return since ? clock_ns(CLOCK_MONOTONIC) - since : 0;
 }
 
-static void __attribute__((noreturn)) guard(const struct load *load, int lifeline)
+static void __noreturn guard(const struct load *load, int lifeline)
 {
 	struct pollfd owner = { .fd = lifeline };
 	int slots = 2 * load->gpu->nr_engines;

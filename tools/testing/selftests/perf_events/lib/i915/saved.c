@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <linux/compiler.h>
 
 #include "saved.h"
 
@@ -38,7 +39,7 @@ int saved_write(FILE *file, const struct busy_run *run)
 	return fflush(file) ? -errno : 0;
 }
 
-static int __attribute__((format(printf, 2, 3)))
+static int __printf(2, 3)
 refuse(struct saved_reader *reader, const char *format, ...)
 {
 	va_list args;

@@ -5,6 +5,6 @@
 
 #include <stdbool.h>
 
-#define __maybe_unused	__attribute__((unused))
+#define __maybe_unused
 
 #endif /* METRIC_CHECK_COMPILER_H */
