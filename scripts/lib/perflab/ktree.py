@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from .errors import LabError
@@ -14,3 +15,12 @@ def check(tree: Path) -> None:
     for name in LANDMARKS:
         if not (tree / name).is_file():
             raise LabError(f"{tree} is not a kernel source tree: it has no {name}")
+
+
+def version(tree: Path) -> str:
+    makefile = (tree / "Makefile").read_text(encoding="utf-8")
+    found = re.search(r"^VERSION = (\d+)\s+PATCHLEVEL = (\d+)\s+SUBLEVEL = (\d+)", makefile,
+                      re.MULTILINE)
+    if not found:
+        raise LabError(f"{tree}/Makefile does not give the kernel's version")
+    return ".".join(found.groups())

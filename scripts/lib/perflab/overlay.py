@@ -54,13 +54,13 @@ def _append(wanted: list[str]) -> Editor:
     return lambda lines: _insert(lines, len(lines) - (lines[-1] == ""), wanted)
 
 
-def _extend_list(item: str, names: list[str]) -> Editor:
+def extend_list(item: str, names: list[str]) -> Editor:
     """Continue the first run of lines that match item, whose one group is the part to vary."""
     def edit(lines: list[str]) -> list[Change]:
         matches = [re.fullmatch(item, line) for line in lines] + [None]
         first = next(filter(None, matches), None)
         if not first:
-            raise LabError("its list of workloads is not where it used to be")
+            raise LabError("the list to extend is not where it used to be")
         before, after = first.string[:first.start(1)], first.string[first.end(1):]
         return _insert(lines, matches.index(None, matches.index(first)),
                        [before + name + after for name in names])
@@ -121,7 +121,7 @@ def describe(project: Path, tree: Path) -> Overlay:
                                re.MULTILINE)
         objects = [Path(name).stem for name in files
                    if name.startswith(f"{_WORKLOADS}/") and name.endswith((".c", ".S"))]
-        editors[f"{_WORKLOADS}/Build"] = _extend_list(r"perf(?:-test)?-y \+= (\w+)\.o", objects)
-        editors[f"{_PERF_TESTS}/tests.h"] = _extend_list(r"DECLARE_WORKLOAD\((\w+)\);", workloads)
-        editors[f"{_PERF_TESTS}/builtin-test.c"] = _extend_list(r"\t&workload__(\w+),", workloads)
+        editors[f"{_WORKLOADS}/Build"] = extend_list(r"perf(?:-test)?-y \+= (\w+)\.o", objects)
+        editors[f"{_PERF_TESTS}/tests.h"] = extend_list(r"DECLARE_WORKLOAD\((\w+)\);", workloads)
+        editors[f"{_PERF_TESTS}/builtin-test.c"] = extend_list(r"\t&workload__(\w+),", workloads)
     return Overlay(files, editors)

@@ -1,18 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Add the suite to a kernel tree, bring it up to date there, or take it out."""
+"""Add the suite to a kernel tree, bring it up to date there, take it out, or write it as patches."""
 
 from __future__ import annotations
 
+import shlex
+import shutil
+import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .. import graft, ktree, layout, overlay
-from ..errors import GOOD
+from .. import graft, ktree, layout, overlay, submission
+from ..errors import GOOD, LabError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("tree", type=Path, metavar="TREE", help="the top of a kernel's source")
-    parser.add_argument("--remove", action="store_true", help="undo the overlay")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--remove", action="store_true", help="undo the overlay")
+    instead.add_argument("--patches", type=Path, metavar="DIR",
+                         help="leave the tree alone, and write patch series for it into DIR")
 
 
 def _remove(tree: Path) -> None:
@@ -40,7 +46,24 @@ def _add(tree: Path) -> None:
           "run_tests")
 
 
+def _write_patches(tree: Path, directory: Path) -> None:
+    if directory.exists() and any(directory.iterdir()):
+        raise LabError(f"{directory} is not empty, and patches in it may have been edited: "
+                       "name a new folder")
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as written:
+        counts = submission.write(layout.checkout(), tree, Path(scratch), Path(written))
+        directory.mkdir(parents=True, exist_ok=True)
+        for folder, count in counts.items():
+            shutil.copytree(Path(written) / folder, directory / folder)
+            print(f"{directory / folder}: a cover letter and {count} patches")
+    print("None is signed off. To apply them: git am --empty=drop "
+          f"{shlex.quote(str(directory.absolute()))}/*/*.patch")
+
+
 def main(args: Namespace) -> int:
     ktree.check(args.tree)
-    (_remove if args.remove else _add)(args.tree)
+    if args.patches:
+        _write_patches(args.tree, args.patches)
+    else:
+        (_remove if args.remove else _add)(args.tree)
     return GOOD

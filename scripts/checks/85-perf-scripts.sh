@@ -1,0 +1,83 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The three repaired shell tests, with perf built from the patched tree, on QEMU's PMUs.
+# shellcheck disable=SC2317  # check() calls the functions
+. scripts/checks/tap.sh
+
+if [ -z "$FULL" ]; then
+	skip "perf's shell tests" "they build perf, so only make test-full runs them"
+	exit
+fi
+. scripts/checks/patched-tree.sh
+
+runs=${RUNS:-20}
+shell=$tree/tools/perf/tests/shell
+
+# Prints the root of a guest's libraries, and leaves static programs for its shell in $2.
+guest_packages()
+{
+	PYTHONPATH=scripts/lib python3 -B - "$@" <<- 'END'
+	import pathlib, sys
+	from perflab import apt, arch, distro
+	guest = arch.ARCHES[sys.argv[1]]
+	with apt.archive(apt.own_release(), guest.debian) as archive:
+	    archive.unpack(["bash-static", "busybox-static"], pathlib.Path(sys.argv[2]))
+	print(distro.libraries(guest))
+	END
+}
+
+# build_perf GUEST ARCH TRIPLET [OPTION...]
+build_perf()
+{
+	local root
+
+	mkdir -p "$built/$1/perf"
+	root=$(guest_packages "$1" "$built/$1")
+	make -s -C "$tree/tools/perf" -f Makefile.perf -j"$(nproc)" O="$built/$1/perf/" \
+		OUTPUT="$built/$1/perf/" ARCH="$2" CROSS_COMPILE="$3-" DEBUG=1 \
+		EXTRA_CFLAGS="-g0 -idirafter $root/usr/include -idirafter $root/usr/include/$3" \
+		LDFLAGS="-static -L$root/usr/lib/$3" NO_JEVENTS=1 NO_LIBPYTHON=1 NO_LIBTRACEEVENT=1 \
+		NO_SHELLCHECK=1 NO_RUST=1 "${@:4}" "$built/$1/perf/perf"
+}
+
+# passes TIMES GUEST SERIES SCRIPT SED_SCRIPT SUCCESS: TIMES runs print SUCCESS and end in 0.
+passes()
+{
+	local guest=$built/$2 log=$WORK/patches/${4%.sh}-$2-$3.log
+
+	sed "$5" "$shell/$4" > "$guest/test.sh"
+	cat > "$guest/runs.sh" <<- END
+	busybox --install -s /usr/bin
+	busybox mkdir -p /sys/fs/bpf && mount -t bpf bpf /sys/fs/bpf
+	for run in \$(seq $runs); do bash /test.sh > /tmp/out 2>&1; status=\$?; cat /tmp/out
+		grep -q '$6' /tmp/out && ! grep -q Skip /tmp/out && echo "ended in \$status"
+	done; true
+	END
+	scripts/perflab run --arch "$2" --kernel "$3" --log "$log" --timeout 1500 \
+		--file "$guest/perf/perf" --file "$guest/bin/busybox" \
+		--file "$guest/bin/bash-static:/usr/bin/bash" --file "$guest/test.sh:/test.sh" \
+		--file "$shell/lib/perf_record.sh:/lib/perf_record.sh" \
+		--file "$shell/lib/perf_has_symbol.sh:/lib/perf_has_symbol.sh" \
+		--file "$shell/lib/waiting.sh:/lib/waiting.sh" \
+		--file "$guest/runs.sh:/runs.sh" --command 'bash /runs.sh'
+	[ "$(grep -c "ended in $1" "$log")" = "$runs" ] || fail "not $runs times: see $log"
+}
+
+only_leader_sampling='/^skip_test_missing/d; /^test_leader_sampling$/b; /^test_[a-z_]*$/d'
+# POWER10 has three of the filters, and no caps/branches under these names.
+on_power='s/^  exit 2$/:/; /Skip: only x86/d; /^lbr_callgraph_test$/d; /^# Parallel/,/^done/d
+	/^lbr_test.*\(ret\|ind_\|direct\)[^|]*$/d'
+
+check "perf scripts: the series apply" make_patched_tree
+check "perf scripts: perf builds for arm64" \
+	build_perf arm64 arm64 aarch64-linux-gnu BUILD_BPF_SKEL=1
+check "perf scripts: leader sampling fails on 6.12" \
+	passes 1 arm64 6.12 record.sh "$only_leader_sampling" 'Failed inconsistent'
+check "perf scripts: leader sampling passes on 7.3" \
+	passes 0 arm64 7.3 record.sh "$only_leader_sampling" Success
+check "perf scripts: BPF counters pass on 7.3" \
+	passes 0 arm64 7.3 stat_bpf_counters.sh '' 'modifier with instructions .Success'
+check "perf scripts: perf builds for ppc64le" \
+	build_perf ppc64le powerpc powerpc64le-linux-gnu BUILD_BPF_SKEL=0 NO_LIBBPF=1
+runs=1 check "perf scripts: branches pass on POWER10" \
+	passes 0 ppc64le 6.12 record_lbr.sh "$on_power" 'any call test .Success'

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The 7.3 source with every series applied. Its repository has only the files that they touch.
+
+source=$(realpath "$(scripts/perflab source 7.3)")
+series=$WORK/patches/series
+tree=$WORK/patches/linux
+export built=$WORK/patches/built
+
+in_tree()
+{
+	git -C "$tree" -c user.name=check -c user.email=check@localhost -c commit.gpgsign=false "$@"
+}
+
+make_patched_tree()
+{
+	rm -rf "$series" "$tree"
+	mkdir -p "$tree" "$built"
+	scripts/perflab overlay "$source" --patches "$series" 2>&1 | tee "$series.log"
+	grep -q 'leaving out' "$series.log" && fail "a patch does not apply"
+	# git replaces files and never writes into them, so links are as good as a copy.
+	[ -z "$FULL" ] || cp --archive --link "$source/." "$tree" || cp --archive "$source/." "$tree"
+	sed -n 's|^--- a/||p' "$series"/*/*.patch | sort -u |
+		rsync --archive --files-from - --ignore-missing-args "$source" "$tree"
+	in_tree init --quiet
+	sed -n 's|^--- a/||p' "$series"/*/*.patch | (cd "$tree" && xargs ls 2> /dev/null || true) |
+		in_tree add --force --pathspec-from-file -
+	in_tree commit --quiet --message unpatched
+	in_tree tag unpatched
+	in_tree am --quiet --whitespace=error --empty=drop "$series"/*/*.patch
+	in_tree tag patched
+}
