@@ -20,11 +20,12 @@ make_patched_tree()
 	grep -q 'leaving out' "$series.log" && fail "a patch does not apply"
 	# git replaces files and never writes into them, so links are as good as a copy.
 	[ -z "$FULL" ] || cp --archive --link "$source/." "$tree" || cp --archive "$source/." "$tree"
-	sed -n 's|^--- a/||p' "$series"/*/*.patch | sort -u |
-		rsync --archive --files-from - --ignore-missing-args "$source" "$tree"
 	in_tree init --quiet
-	sed -n 's|^--- a/||p' "$series"/*/*.patch | (cd "$tree" && xargs ls 2> /dev/null || true) |
-		in_tree add --force --pathspec-from-file -
+	sed -n 's|^--- a/||p' "$series"/*/*.patch | sort -u | while read -r name; do
+		[ ! -e "$source/$name" ] || echo "$name"
+	done > "$series.files"
+	rsync --archive --files-from "$series.files" "$source" "$tree"
+	in_tree add --force --pathspec-from-file "$series.files"
 	in_tree commit --quiet --message unpatched
 	in_tree tag unpatched
 	in_tree am --quiet --whitespace=error --empty=drop "$series"/*/*.patch

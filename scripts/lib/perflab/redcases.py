@@ -55,13 +55,13 @@ def _red_harness_items(items: list[_Item], is_red: Callable[[str], bool]) -> Ite
         tests = [item for item in own if item.macro.startswith("TEST")]
         variants = [item for item in own if item.macro == "FIXTURE_VARIANT_ADD"]
 
-        def red(variant: _Item | None, test: _Item) -> bool:
-            return is_red(".".join(filter(None, [fixture, variant and variant.name, test.name])))
-
-        left = [test for test in tests if not all(red(variant, test)
-                                                  for variant in [*variants] or [None])]
-        kept = [variant for variant in variants if not all(red(variant, test) for test in left)]
-        left = [test for test in left if not any(red(variant, test) for variant in kept)]
+        prefixes = [f"{fixture}.{variant.name}" for variant in variants] or [fixture]
+        left = [test for test in tests
+                if not all(is_red(f"{prefix}.{test.name}") for prefix in prefixes)]
+        kept = [variant for variant in variants
+                if not all(is_red(f"{fixture}.{variant.name}.{test.name}") for test in left)]
+        left = [test for test in left
+                if not any(is_red(f"{fixture}.{variant.name}.{test.name}") for variant in kept)]
         yield from (item for item in tests + variants if item not in left + kept) if left else own
 
 

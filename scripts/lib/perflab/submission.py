@@ -97,7 +97,7 @@ def _green_sources(project: Path, files: dict[str, Path], version: str) -> dict[
     defects = [defect for defect in known.load(project / "scripts/lab/known-defects.ini")
                if any(defect.affects(known.Machine(kernel, arch, "native"))
                       for kernel in (first, version) for arch in defect.arches or [""])]
-    green = {}
+    green: dict[str, str] = {}
     for main in files:
         if found := re.fullmatch(rf"{SELFTESTS}/(\w+)_test\.c", main):
             program = found[1]

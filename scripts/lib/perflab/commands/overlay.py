@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Add the suite to a kernel tree, bring it up to date there, take it out, or write it as patches."""
+"""Add the suite to a kernel tree, update it there, take it out, or write it as patches."""
 
 from __future__ import annotations
 
