@@ -47,13 +47,15 @@ static void find_allocators(void)
 	FILE *symbols = fopen("/proc/kallsyms", "re");
 	struct allocator symbol = {}, *open = NULL;
 
-	/* Reading on is slow in an emulator, and fs/ is linked after kernel/. */
-	while (symbols && allocator_count < MAX_ALLOCATORS && strncmp(symbol.name, "vfs_", 4) &&
+	while (symbols && allocator_count < MAX_ALLOCATORS && strcmp(symbol.name, "_etext") &&
 	       fscanf(symbols, "%llx %*c %47s%*[^\n]", &symbol.start, symbol.name) == 2) {
 		if (open && symbol.start > open->start) {
 			open->end = symbol.start;
 			open = NULL;
 		}
+		/* kfree_rcu() frees its table in bulk, which no tracepoint shows. */
+		if (strstr(symbol.name, "perf_swevent_init"))
+			continue;
 		for (int i = 0; i < ARRAY_SIZE(allocator_prefixes) && !open && symbol.start; i++) {
 			if (strstr(symbol.name, allocator_prefixes[i]) == symbol.name) {
 				open = &allocators[allocator_count++];
@@ -84,12 +86,12 @@ static int watch_cpu(struct slab_watch *watch, int cpu)
 
 		err = event_init_tracepoint(event, slab_tracepoints[i]);
 		event_sample(event, 1, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW);
+		event->attr.disabled = 1;
 		event->attr.use_clockid = 1;
 		event->attr.clockid = CLOCK_MONOTONIC;
 		err = err ?: event_open(event, TARGET_CPU(cpu), NULL) ?:
 		      (i ? event_ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, watch->events[0].fd) :
 			   ring_map(&watch->ring, event, LEDGER_RING));
-		err = err ?: event_enable(event);
 	}
 	return err;
 }
@@ -112,7 +114,12 @@ static int ledger_open(struct ledger *ledger)
 			return err;
 		ledger->cpus += !err;
 	}
-	return 0;
+	/* Only now, or the watches would see each other being allocated. */
+	err = 0;
+	for (int i = 0; i < ledger->cpus; i++)
+		for (int j = 0; j < SLAB_TRACEPOINTS; j++)
+			err = err ?: event_enable(&ledger->watches[i].events[j]);
+	return err;
 }
 
 static int ledger_enter(struct ledger *ledger, const struct slab_watch *watch,

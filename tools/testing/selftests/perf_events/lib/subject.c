@@ -68,8 +68,3 @@ int subject_cause(struct subject *subject, const struct source *source, unsigned
 	source->cause(n);
 	return 0;
 }
-
-int subject_call(struct subject *subject, int (*job)(void *arg), void *arg)
-{
-	return subject->pid == getpid() ? job(arg) : worker_call(&subject->worker, job, arg);
-}

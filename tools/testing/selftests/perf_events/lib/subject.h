@@ -34,6 +34,5 @@ const char *lacks_subject(enum place place);
 /* Also pins the caller to test_cpu(0). */
 int subject_start(struct subject *subject, enum place place);
 int subject_cause(struct subject *subject, const struct source *source, unsigned long n);
-int subject_call(struct subject *subject, int (*job)(void *arg), void *arg);
 
 #endif /* SUITE_SUBJECT_H */
