@@ -42,26 +42,30 @@ struct ledger {
 	struct object objects[MAX_OBJECTS];
 };
 
+static bool is_of_perf(const char *name)
+{
+	/* The first is in many files. The second's table is freed in bulk, and not traced. */
+	if (strstr(name, "perf_trace_") || strstr(name, "perf_swevent_init"))
+		return false;
+	for (int i = 0; i < ARRAY_SIZE(allocator_prefixes); i++)
+		if (!strncmp(name, allocator_prefixes[i], strlen(allocator_prefixes[i])))
+			return true;
+	return false;
+}
+
 static void find_allocators(void)
 {
 	FILE *symbols = fopen("/proc/kallsyms", "re");
-	struct allocator symbol = {}, *open = NULL;
+	struct allocator symbol = { .start = ~0ULL }, next = {};
 
 	while (symbols && allocator_count < MAX_ALLOCATORS && strcmp(symbol.name, "_etext") &&
-	       fscanf(symbols, "%llx %*c %47s%*[^\n]", &symbol.start, symbol.name) == 2) {
-		if (open && symbol.start > open->start) {
-			open->end = symbol.start;
-			open = NULL;
-		}
-		/* kfree_rcu() frees its table in bulk, which no tracepoint shows. */
-		if (strstr(symbol.name, "perf_swevent_init"))
-			continue;
-		for (int i = 0; i < ARRAY_SIZE(allocator_prefixes) && !open && symbol.start; i++) {
-			if (strstr(symbol.name, allocator_prefixes[i]) == symbol.name) {
-				open = &allocators[allocator_count++];
-				*open = symbol;
-			}
-		}
+	       fscanf(symbols, "%llx %*c %47s%*[^\n]", &next.start, next.name) == 2) {
+		symbol.end = next.start;
+		/* Under -Os each file has its own kzalloc(), which only its neighbour places. */
+		if (symbol.start < symbol.end &&
+		    is_of_perf(strstr(symbol.name, "kzalloc_noprof") ? next.name : symbol.name))
+			allocators[allocator_count++] = symbol;
+		symbol = next;
 	}
 	if (symbols)
 		fclose(symbols);
