@@ -139,7 +139,11 @@ FIXTURE_VARIANT_ADD(process, refusals) { be_refused };
 
 FIXTURE_SETUP(process)
 {
+	struct event holder = dummy();
+
 	REQUIRE(lacks_ledger() ?: source_syscalls.lacks());
+	/* Keeps the tables of software events, which are freed in bulk and so not traced. */
+	ASSERT_OPEN(&holder, TARGET_SELF, NULL);
 	ASSERT_OK(pin_to_cpu(test_cpu(0)));
 	ASSERT_OK(ledger_open(&self->ledger));
 }

@@ -44,8 +44,8 @@ struct ledger {
 
 static bool is_of_perf(const char *name)
 {
-	/* The first is in many files. The second's table is freed in bulk, and not traced. */
-	if (strstr(name, "perf_trace_") || strstr(name, "perf_swevent_init"))
+	/* Every file that has tracepoints has these. */
+	if (strstr(name, "perf_trace_"))
 		return false;
 	for (int i = 0; i < ARRAY_SIZE(allocator_prefixes); i++)
 		if (!strncmp(name, allocator_prefixes[i], strlen(allocator_prefixes[i])))
