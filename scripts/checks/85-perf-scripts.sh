@@ -34,7 +34,7 @@ build_perf()
 	mkdir -p "$built/$1/perf"
 	root=$(guest_packages "$1" "$built/$1")
 	make -s -C "$tree/tools/perf" -f Makefile.perf -j"$(nproc)" O="$built/$1/perf/" \
-		OUTPUT="$built/$1/perf/" ARCH="$2" CROSS_COMPILE="$3-" DEBUG=1 \
+		ARCH="$2" CROSS_COMPILE="$3-" DEBUG=1 \
 		EXTRA_CFLAGS="-g0 -idirafter $root/usr/include -idirafter $root/usr/include/$3" \
 		LDFLAGS="-static -L$root/usr/lib/$3" NO_JEVENTS=1 NO_LIBPYTHON=1 NO_LIBTRACEEVENT=1 \
 		NO_SHELLCHECK=1 NO_RUST=1 "${@:4}" "$built/$1/perf/perf"
@@ -45,7 +45,8 @@ passes()
 {
 	local guest=$built/$2 log=$WORK/patches/${4%.sh}-$2-$3.log
 
-	sed "$5" "$shell/$4" > "$guest/test.sh"
+	# BusyBox's mktemp is more particular, and it has no getconf.
+	sed -e 's/XXXXX[.a-z]*/XXXXXX/; s/getconf _NPROCESSORS_ONLN/nproc/' -e "$5" "$shell/$4" > "$guest/test.sh"
 	cat > "$guest/runs.sh" <<- END
 	busybox --install -s /usr/bin
 	busybox mkdir -p /sys/fs/bpf && mount -t bpf bpf /sys/fs/bpf
