@@ -65,9 +65,10 @@ passes()
 }
 
 only_leader_sampling='/^skip_test_missing/d; /^test_leader_sampling$/b; /^test_[a-z_]*$/d'
-# POWER10 has three of the filters, and no caps/branches under these names.
-on_power='s/^  exit 2$/:/; /Skip: only x86/d; /^lbr_callgraph_test$/d; /^# Parallel/,/^done/d
-	/^lbr_test.*\(ret\|ind_\|direct\)[^|]*$/d'
+# POWER10 has no caps/branches and only some filters, of which ind_call has a known defect.
+on_power='s/^  exit 2$/:/; /Skip: only x86/d; /^lbr_callgraph_test$/d; /^# Parallel/,/^done/d'
+any_and_calls="$on_power; /^lbr_test \"-j /{/any_call/!d}"
+indirect_calls="$on_power; /^ *lbr_test \"-/{/ind_call,u/!d}; s/^then$/then :/"
 
 check "perf scripts: the series apply" make_patched_tree
 check "perf scripts: perf builds for arm64" \
@@ -81,4 +82,6 @@ check "perf scripts: BPF counters pass on 7.3" \
 check "perf scripts: perf builds for ppc64le" \
 	build_perf ppc64le powerpc powerpc64le-linux-gnu BUILD_BPF_SKEL=0 NO_LIBBPF=1
 runs=1 check "perf scripts: branches pass on POWER10" \
-	passes 0 ppc64le 6.12 record_lbr.sh "$on_power" 'any call test .Success'
+	passes 0 ppc64le 6.12 record_lbr.sh "$any_and_calls" 'any call test .Success'
+runs=1 check "perf scripts: POWER10's wrong indirect calls fail" \
+	passes 1 ppc64le 6.12 record_lbr.sh "$indirect_calls" 'unexpected branch'
