@@ -17,7 +17,8 @@ is_the_project()
 	! in_tree grep -E 'perflab|scripts/(lab|checks)|make (test|deps)' -- $manual tools
 }
 
-# checkpatch asks after MAINTAINERS for every new file, and metric-check defines __printf().
+# checkpatch asks after MAINTAINERS for every new file. metric-check defines __printf(), and
+# linux/perf_regs.h, which it would prefer to asm/, is not exported to user space.
 passes_checkpatch()
 {
 	cd "$tree"
@@ -25,7 +26,7 @@ passes_checkpatch()
 		xargs -0 -n 4 -P "$(nproc)" scripts/checkpatch.pl --no-signoff --terse \
 			--no-summary --show-types --ignore FILE_PATH_CHANGES > "$series.log" || true
 	! grep -v -e 'reader-of-the-metric.*PREFER_DEFINED_ATTRIBUTE_MACRO' \
-		-e UNKNOWN_COMMIT_ID "$series.log"
+		-e 'INCLUDE_LINUX.*perf_regs' -e UNKNOWN_COMMIT_ID "$series.log"
 }
 
 build_selftests()

@@ -172,7 +172,8 @@ static void poll(struct work_struct *work)
 								   struct request, link);
 
 		if (running && WARN(++running->polls * POLL_MS > limit,
-				    "%s is reset: a batch ran for %d ms\n", engine->base.name, limit))
+				    "%s is reset: a batch ran for %d ms\n",
+				    engine->base.name, limit))
 			retire(engine, running);
 	}
 	if (gts_park_idle(gpu))
@@ -182,7 +183,8 @@ static void poll(struct work_struct *work)
 static void add_engine(struct gpu *gpu, int class, int instance)
 {
 	static const char * const prefixes[] = { "rcs", "bcs", "vcs", "vecs", "ccs" };
-	bool is_video = class == I915_ENGINE_CLASS_VIDEO || class == I915_ENGINE_CLASS_VIDEO_ENHANCE;
+	bool is_video = class == I915_ENGINE_CLASS_VIDEO ||
+			class == I915_ENGINE_CLASS_VIDEO_ENHANCE;
 	struct rb_root *listed = &gpu->i915.uabi_engines;
 	struct rb_node *last = rb_last(listed);
 	int id = gpu->nr_engines++;

@@ -171,7 +171,9 @@ static void client_close(struct drm_device *drm, struct drm_file *file)
 
 static void client_show(struct drm_printer *printer, struct drm_file *file)
 {
-	static const char * const names[] = { "render", "copy", "video", "video-enhance", "compute" };
+	static const char * const names[] = {
+		"render", "copy", "video", "video-enhance", "compute"
+	};
 	struct gpu *gpu = to_gpu(file->minor->dev);
 	struct client *client = file->driver_priv;
 

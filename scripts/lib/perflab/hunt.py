@@ -41,6 +41,8 @@ def outcome(log: Log, trusted: set[str]) -> Outcome:
     failure = next((result for result in log.results if result.status is Status.FAIL), None)
     if failure and failure.name in trusted:
         return Outcome(Fate.CRASHED if failure.crashed else Fate.CAUGHT, failure.name)
+    if failure and failure.crashed and any(name.startswith(f"{failure.name}.") for name in trusted):
+        return Outcome(Fate.CRASHED, f"{failure.name}, before its first case")
     if failure:
         return Outcome(Fate.UNDECIDED, f"{failure.name} failed outside its cases")
     if any(session.DID_NOT_BOOT in problem for problem in log.problems):

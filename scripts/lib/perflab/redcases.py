@@ -12,7 +12,7 @@ from .csource import without_comments
 
 _LITERAL = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
 _HARNESS = re.compile(r"(TEST\w*|FIXTURE\w*)\((\w+)(?:,\s*(\w+))?")
-_DEFINED = re.compile(r"#define (\w+)|(?:static|CHECKER)\s[^(=;\[]*?(\w+)\s*[(=;\[]")
+_DEFINED = re.compile(r"#define (\w+)|static\s[^(=;\[]*?(\w+)\s*[(=;\[]")
 
 
 @dataclass(eq=False)

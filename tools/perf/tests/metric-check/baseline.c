@@ -115,7 +115,8 @@ static bool read_report(struct baseline *baseline, struct document *doc, struct 
 	}
 	for (size_t i = 0; i < json_object_array_length(findings); i++) {
 		if (!add_saved_finding(baseline, json_object_array_get_idx(findings, i)))
-			return document_fail(doc, "finding %zu lacks its table, pmu, metric, check or subject",
+			return document_fail(doc,
+					     "finding %zu lacks its table, pmu, metric, check or subject",
 					     i + 1);
 	}
 	return true;

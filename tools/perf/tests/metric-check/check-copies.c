@@ -39,7 +39,8 @@ void check_repeated_terms(struct table *table, const struct formula *formula)
 		     !expr_is_bracketed(&nodes[top])))
 			continue;
 		for (int i = top;; i = nodes[i].arg[0]) {
-			bool first = !is_sum(&nodes[i]) || (i != top && expr_is_bracketed(&nodes[i]));
+			bool first = !is_sum(&nodes[i]) ||
+				(i != top && expr_is_bracketed(&nodes[i]));
 			const struct expr_node *term = &nodes[first ? i : nodes[i].arg[1]];
 			bool minus = !first && nodes[i].op == OP_SUB;
 
@@ -201,7 +202,8 @@ void check_copies(struct table *table)
 
 		check_duplicate(table, metric);
 		/* One that only names another metric is an alias on purpose. */
-		if (!formula->usable || metric->constant || formula->bindings[root_of(formula)].metric)
+		if (!formula->usable || metric->constant ||
+		    formula->bindings[root_of(formula)].metric)
 			continue;
 		other = find_contrary(table, &seen, metric);
 		if (other)

@@ -90,7 +90,7 @@ static const char *misread_name(const struct expr_node *node, char next)
 	if (!isalpha((unsigned char)*name) && !hex)
 		return FAILS ", where a name must start with a letter";
 	if (node->op == OP_LITERAL && next == '-')
-		return "takes the '-' after it as part of its name in perf, but not in the build; add a space";
+		return "runs into the '-' after it in perf, but not in the build; add a space";
 	if (next == '\n' || next == '\r')
 		return FAILS ", which takes the line break after it as part of the name";
 	return NULL;
@@ -127,7 +127,7 @@ static const char *misread_glued(const struct reader *r, const struct expr_node 
 		return FAILS ", which takes the operator as part of the name before it; add spaces";
 	if (parent && expr_is_bracketed(node) &&
 	    expr_precedence(parent->op) >= expr_precedence(node->op))
-		return "is a single name to the build, which drops the parentheses around it; add spaces";
+		return "is a single name to the build, which drops its parentheses; add spaces";
 	return NULL;
 }
 
@@ -139,12 +139,12 @@ static const char *misread_grouping(const struct reader *r, const struct expr_no
 		return misread_glued(r, node);
 	if (expr_is_logical(node->op) &&
 	    (is_bare_comparison(r, node->arg[0]) || is_bare_comparison(r, node->arg[1])))
-		return "changes in the build, where & | ^ bind tighter than < >; put each comparison in parentheses";
+		return "changes in the build, where & | ^ bind tighter than < >; add parentheses";
 	if (expr_is_comparison(node->op) && is_bare_comparison(r, node->arg[0]))
 		return "changes in the build, which keeps only one comparison of a chain";
 	if (!expr_precedence(node->op) && r->text[comma] == ',' && follows_name(r, comma) &&
 	    isalpha((unsigned char)r->text[comma + 1]))
-		return FAILS " of newer kernels, which joins the two names; add a space after the comma";
+		return FAILS " of newer kernels, which joins the two names; add a space";
 	return NULL;
 }
 
@@ -177,7 +177,7 @@ static const char *misread_operands(const struct reader *r, const struct expr_no
 	if (!isnan(a) && (node->op == OP_XOR || node->op == OP_MOD))
 		return FAILS ", which cannot have a number on the left of ^ or %";
 	if (node->op == OP_OR && (a == 0 || b == 0))
-		return "changes in the build, which drops the '| 0' and with it the rounding to 0 or 1";
+		return "changes in the build, which drops the '| 0' and its rounding to 0 or 1";
 	/* 0 * slots is an idiom, which the build spares, for opening that event. */
 	if (node->op == OP_MUL &&
 	    (b == 0 || (a == 0 && !(right->op == OP_NAME && strcasestr(right->name, "slots")))))

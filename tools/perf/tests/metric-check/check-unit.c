@@ -105,7 +105,8 @@ static bool check_promise(struct table *table, const struct metric *metric,
 		return false;
 	}
 	if (promise->time != ANY && dimension->time != promise->time && !dimension->constant) {
-		flag_formula(table, &metric->formula, CHECK_UNIT, "", "%s, but the formula gives %s",
+		flag_formula(table, &metric->formula, CHECK_UNIT, "",
+			     "%s, but the formula gives %s",
 			     claim, actual);
 		return false;
 	}

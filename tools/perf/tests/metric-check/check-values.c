@@ -270,7 +270,8 @@ static void check_bound(struct subject *s, int reference, int bound)
 	    !metric->misfit && s->nodes[bound].op == OP_NUMBER && number > 1)
 		flag_formula(s->table, s->formula, CHECK_THRESHOLD, metric->name,
 			     "'%s' compares the value before ScaleUnit, so the bound is %g%%; write %g for %g%%",
-			     text_of(s, s->nodes[bound].parent), 100 * number, number / 100, number);
+			     text_of(s, s->nodes[bound].parent), 100 * number,
+			     number / 100, number);
 }
 
 static void check_verdicts(struct subject *s)

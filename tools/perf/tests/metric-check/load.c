@@ -220,7 +220,8 @@ static void add_entry(struct table *table, const struct source_file *file,
 		int field = find_field(key);
 
 		if (field >= 0 && is_text(value))
-			entry.value[field] = pool_strdup(&table->pool, json_object_get_string(value));
+			entry.value[field] = pool_strdup(&table->pool,
+							 json_object_get_string(value));
 		else if (field >= 0)
 			suspect = true;
 		suspect |= (*key == 'M' || *key == 'm') && starts_with(key, "Metric");

@@ -207,7 +207,8 @@ int main(int argc, char **argv)
 
 	parse_options(&options, argc, argv);
 	for (int i = 0; i < NR_CHECKS; i++)
-		report.ignored[i] = options.ignored[i] || (options.any_chosen && !options.chosen[i]);
+		report.ignored[i] = options.ignored[i] ||
+			(options.any_chosen && !options.chosen[i]);
 
 	if (options.explain)
 		status = explain(&report, options.explain, argv + optind, argc - optind);

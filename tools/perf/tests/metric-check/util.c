@@ -12,6 +12,7 @@
 
 struct pool_block {
 	struct pool_block *previous;
+
 	_Alignas(POOL_ALIGN) char data[];
 };
 

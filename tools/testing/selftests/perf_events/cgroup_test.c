@@ -183,7 +183,8 @@ TEST_F(cgroup, limits_side_band)
 	ASSERT_OPEN_RING(&self->event, ON(&self->left), &ring, 1);
 	ASSERT_OK(worker_call(&self->in_right, rename_self, NULL));
 	ASSERT_OK(worker_call(&self->in_left, rename_self, NULL));
-	EXPECT_SAME(self->in_left.pid, *(const __u32 *)NEXT_RECORD(&ring, PERF_RECORD_COMM).body.at);
+	EXPECT_SAME(self->in_left.pid,
+		    *(const __u32 *)NEXT_RECORD(&ring, PERF_RECORD_COMM).body.at);
 	EXPECT_EMPTY(&ring);
 }
 

@@ -31,7 +31,8 @@ static int use_groups(void *unused)
 		groups[i].member[1] = dummy();
 		event_init_software(&groups[i].member[2], PERF_COUNT_SW_TASK_CLOCK);
 		err = group_open(&groups[i], i ? TARGET_CPU(test_cpu(0)) : TARGET_SELF) ?:
-		      event_enable(&groups[i].member[0]) ?: event_read(&groups[i].member[0], &counts);
+		      event_enable(&groups[i].member[0]) ?:
+		      event_read(&groups[i].member[0], &counts);
 		event_close(&groups[i].member[0]);
 	}
 	return err;

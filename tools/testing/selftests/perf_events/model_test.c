@@ -139,7 +139,8 @@ TEST_F_TIMEOUT(sequences, match_the_model, TIMEOUT)
 	if (steps) {
 		steps = read_sequence(sequence, steps);
 		if (steps)
-			fail_at(ASSERTED_HERE, STEPS_VARIABLE " is wrong or too long at '%.20s'", steps);
+			fail_at(ASSERTED_HERE, STEPS_VARIABLE " is wrong or too long at '%.20s'",
+				steps);
 		if (!sequence_agrees(_metadata, &self->stage, sequence, true))
 			report(_metadata, &self->stage, sequence);
 		ASSERT_LT(0, sequence->length)

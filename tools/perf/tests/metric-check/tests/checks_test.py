@@ -28,7 +28,7 @@ class Text(Case):
 
     def test_two_readers(self):
         self.assert_flagged("two-readers", {
-            "e1 if e2 > 1 & e3 > 1 else 0": "put each comparison in parentheses",
+            "e1 if e2 > 1 & e3 > 1 else 0": "add parentheses",
             "e1 < e2 < e3": "only one comparison",
             "e1 * (2 | 4)": "bitwise",
             "e1 * (7.9 % 2.9)": "remainders",
@@ -37,7 +37,7 @@ class Text(Case):
             "e1 * 010": "leading zero",
             "e1 * 1e+3": "drop the '+'",
             "e1 * min(3, 4)": "two numbers",
-            "min(e1,e2)": "space after the comma",
+            "min(e1,e2)": "joins the two names",
             "(e1>e2) * e3": "drops the parentheses",
             "e1 / (#num_cpus-1)": "add a space",
         })

@@ -4,6 +4,8 @@
  * event reads per-CPU events. Ordinary cgroup events watch the same run.
  */
 
+#define CGROUP_TRIES	5
+
 enum { OUTER, INNER, EMPTY };
 
 FIXTURE(cgroup_mode)
@@ -50,32 +52,62 @@ FIXTURE_TEARDOWN(cgroup_mode)
 {
 }
 
-/* A cgroup gets the work of its tasks and of its descendants', and nobody else's. */
-TEST_F(cgroup_mode, agrees_with_cgroup_events)
+/*
+ * Whether the program ran at every switch. The kernel skips it while a task on
+ * that CPU, even a preempted one, is inside an operation on a BPF map.
+ */
+static bool watch_work(struct __test_metadata *_metadata, FIXTURE_DATA(cgroup_mode) *self,
+		       struct crew *crew, __u64 observed[WATCHED_CGROUPS])
 {
-	static const int shares[] = { [OUTER] = FAMILY_SHARE, [INNER] = CHILD_SHARE, [EMPTY] = 0 };
-	struct crew crew = { variant->source, .child_cgroup = &self->cgroups[INNER] };
 	struct event observers[WATCHED_CGROUPS][2];
+	__u64 switches = 0;
 
-	crew_assemble(_metadata, &crew);
-	ASSERT_OK(cgroup_enter(&self->cgroups[OUTER], crew.worker));
+	crew_assemble(_metadata, crew);
+	ASSERT_OK(cgroup_enter(&self->cgroups[OUTER], crew->worker));
+	for (int cpu = 0; cpu < self->cpus; cpu++) {
+		ASSERT_OK(event_disable(&self->switches[cpu]));
+		switches -= READ_VALUE(&self->switches[cpu]);
+	}
 	flush_cpus(_metadata, &self->progs, "flush");
+	*self->state = (struct cgroups_state){};
 	for (int i = 0; i < WATCHED_CGROUPS; i++) {
 		open_on_cpus(_metadata, observers[i], &self->model,
 			     TARGET_CGROUP(self->cgroups[i].fd, 0));
 		self->state->ids[i] = self->cgroups[i].id;
 	}
-	crew_work(_metadata, &crew);
+	for (int cpu = 0; cpu < self->cpus; cpu++)
+		ASSERT_OK(event_enable(&self->switches[cpu]));
+	crew_work(_metadata, crew);
 	flush_cpus(_metadata, &self->progs, "flush");
 
+	memset(observed, 0, WATCHED_CGROUPS * sizeof(*observed));
+	for (int cpu = 0; cpu < self->cpus; cpu++) {
+		ASSERT_OK(event_disable(&self->switches[cpu]));
+		switches += READ_VALUE(&self->switches[cpu]);
+		for (int i = 0; i < WATCHED_CGROUPS; i++) {
+			observed[i] += read_unmultiplexed(_metadata, &observers[i][cpu]);
+			event_close(&observers[i][cpu]);
+		}
+	}
 	ASSERT_LT(0, self->state->switches);
-	for (int i = 0; i < WATCHED_CGROUPS; i++) {
-		__u64 observed = 0;
+	ASSERT_LE(self->state->switches, switches);
+	return self->state->switches == switches;
+}
 
-		for (int cpu = 0; cpu < self->cpus; cpu++)
-			observed += read_unmultiplexed(_metadata, &observers[i][cpu]);
-		EXPECT_EQ(observed, self->state->counts[i])
+/* A cgroup gets the work of its tasks and of its descendants', and nobody else's. */
+TEST_F(cgroup_mode, agrees_with_cgroup_events)
+{
+	static const int shares[] = { [OUTER] = FAMILY_SHARE, [INNER] = CHILD_SHARE, [EMPTY] = 0 };
+	struct crew crew = { variant->source, .child_cgroup = &self->cgroups[INNER] };
+	__u64 observed[WATCHED_CGROUPS];
+
+	for (int try = 1; !watch_work(_metadata, self, &crew, observed); try++) {
+		if (try == CGROUP_TRIES)
+			INCONCLUSIVE("the kernel skipped the BPF program in every try");
+	}
+	for (int i = 0; i < WATCHED_CGROUPS; i++) {
+		EXPECT_EQ(observed[i], self->state->counts[i])
 			TH_LOG("cgroup %d: %s", i, event_describe(&self->model));
-		expect_share(_metadata, &crew, TURNS * shares[i], observed);
+		expect_share(_metadata, &crew, TURNS * shares[i], observed[i]);
 	}
 }

@@ -228,7 +228,8 @@ TEST_F(interrupt, program_reads_what_the_sample_holds)
 		__u64 by_program;
 
 		known_cause_rounds(1000);
-		if (ring_next(&self->ring, &record) != 1 || record.header.type != PERF_RECORD_SAMPLE)
+		if (ring_next(&self->ring, &record) != 1 ||
+		    record.header.type != PERF_RECORD_SAMPLE)
 			continue;
 		by_program = self->state->values[n++].counter;
 		ASSERT_LT(earlier, by_program);

@@ -51,12 +51,14 @@ static void full_load(struct __test_metadata *_metadata, struct bench *bench, co
 			 bench->gpu.engine[engine].name);
 		for (int i = 0; i < FULL_LOAD_WINDOWS; i++) {
 			run.window[i].time = readings[i + 1].enabled - readings[i].enabled;
-			run.window[i].busy = readings[i + 1].value[engine] - readings[i].value[engine];
+			run.window[i].busy = readings[i + 1].value[engine] -
+				readings[i].value[engine];
 		}
 		EXPECT_TRUE(busy_report(stderr, &run))
 			TH_LOG("%s: %s", run.engine, event_describe(&busy->event[engine]));
 		/* Any other client that watched the whole load has counted the same. */
-		fprintf(stderr, "# %s: %lld ns over the whole load\n", run.engine, total.value[engine]);
+		fprintf(stderr, "# %s: %lld ns over the whole load\n", run.engine,
+			total.value[engine]);
 		if (saved)
 			bench_try(bench, "saving the readings", saved_write(saved, &run));
 	}
@@ -215,7 +217,8 @@ static void add_engines_in_turn(struct __test_metadata *_metadata, struct bench 
 	}
 }
 
-static void idle_engines(struct __test_metadata *_metadata, struct bench *bench, const void *variant)
+static void idle_engines(struct __test_metadata *_metadata, struct bench *bench,
+			 const void *variant)
 {
 	struct meter *busy;
 

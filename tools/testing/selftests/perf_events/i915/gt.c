@@ -70,7 +70,8 @@ static void under_load(struct __test_metadata *_metadata, struct bench *bench, c
 			expected = all_of(&window, false);
 		else if (!is_counter(meter, i, I915_PMU_RC6_RESIDENCY))
 			expected = frequency_range(bench, meter, i, &window);
-		expect_growth(_metadata, bench, meter, i, growth(&window, i), expected, "under load");
+		expect_growth(_metadata, bench, meter, i, growth(&window, i), expected,
+			      "under load");
 	}
 }
 

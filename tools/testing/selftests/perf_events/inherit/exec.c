@@ -140,6 +140,28 @@ TEST(exec_of_a_child_spares_the_parent)
 	}
 }
 
+/* The same if the child execs far from its parent, and so has its own copy of the event. */
+TEST(removal_on_another_cpu_spares_the_parent)
+{
+	struct worker child;
+	struct event event;
+
+	REQUIRE(lacks_two_cpus());
+	INIT_FROM(&event, &source_syscalls);
+	event.attr.inherit = 1;
+	event.attr.remove_on_exec = 1;
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OPEN(&event, TARGET_SELF, NULL);
+	ASSERT_OK(worker_fork(&child));
+	ASSERT_OK(pin_task(child.pid, test_cpu(1)));
+	ASSERT_OK(worker_exec(&child) ?: worker_pin(&child, test_cpu(0)));
+	for (int i = 0; i < 2; i++) {
+		WORK_IN(&child, 1);
+		source_syscalls.cause(10);
+	}
+	EXPECT_COUNT(20, &event);
+}
+
 /* An event that an exec has removed says POLLHUP, like one whose task has exited. */
 TEST(removal_hangs_up)
 {

@@ -140,7 +140,8 @@ static int ledger_enter(struct ledger *ledger, const struct slab_watch *watch,
 		return err;
 
 	for (int i = 0; i < ledger->live; i++)
-		if (ledger->objects[i].address == address && ledger->objects[i].time <= sample->time)
+		if (ledger->objects[i].address == address &&
+		    ledger->objects[i].time <= sample->time)
 			ledger->objects[i] = ledger->objects[--ledger->live];
 
 	if (watch != ledger->watches || !is_allocation(which))

@@ -36,7 +36,11 @@ static inline void attr_set_bit(struct perf_event_attr *attr, size_t field_at, i
 {
 	unsigned char *byte = (unsigned char *)attr + field_at + position / 8;
 
-	*byte |= __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0x80 >> position % 8 : 1 << position % 8;
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+	*byte |= 0x80 >> position % 8;
+#else
+	*byte |= 1 << position % 8;
+#endif
 }
 
 #endif /* SUITE_ABI_H */

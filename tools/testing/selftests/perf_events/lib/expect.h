@@ -14,43 +14,48 @@
 #include "task.h"
 
 /* Where a check stands, and whether its failure ends the case. */
-#define EXPECTED_HERE	_metadata, __FILE__, __LINE__, false
-#define ASSERTED_HERE	_metadata, __FILE__, __LINE__, true
-#define HERE_PARAMETERS \
-	struct __test_metadata *_metadata, const char *file, int line, bool fatal
-#define PASS_HERE	_metadata, file, line, fatal
+struct site {
+	struct __test_metadata *test;
+	const char *file;
+	int line;
+	bool fatal;
+};
 
-/* Inlined into hundreds of checks, these would make the suite slow to build. */
-#define CHECKER		static noinline __maybe_unused
+#define EXPECTED_HERE	((struct site){ _metadata, __FILE__, __LINE__, false })
+#define ASSERTED_HERE	((struct site){ _metadata, __FILE__, __LINE__, true })
 
-CHECKER __printf(5, 6) void fail_at(HERE_PARAMETERS, const char *format, ...)
+/* Inlined into hundreds of checks, the functions below would make the suite slow to build. */
+static noinline __maybe_unused __printf(2, 3) void
+fail_at(struct site site, const char *format, ...)
 {
 	va_list args;
 
-	fprintf(TH_LOG_STREAM, "# %s:%d:%s:", file, line, _metadata->name);
+	fprintf(TH_LOG_STREAM, "# %s:%d:%s:", site.file, site.line, site.test->name);
 	va_start(args, format);
 	vfprintf(TH_LOG_STREAM, format, args);
 	va_end(args);
 	fputc('\n', TH_LOG_STREAM);
-	_metadata->exit_code = KSFT_FAIL;
-	if (fatal)
+	site.test->exit_code = KSFT_FAIL;
+	if (site.fatal)
 		_exit(KSFT_FAIL);
 }
 
-CHECKER void check_same(HERE_PARAMETERS, const char *what, __u64 expected, __u64 seen)
+static noinline __maybe_unused void
+check_same(struct site site, const char *what, __u64 expected, __u64 seen)
 {
 	if (seen != expected)
-		fail_at(PASS_HERE, "%s: expected %lld (%#llx), got %lld (%#llx)",
+		fail_at(site, "%s: expected %lld (%#llx), got %lld (%#llx)",
 			what, expected, expected, seen, seen);
 }
 
 #define EXPECT_SAME(expected, seen)	check_same(EXPECTED_HERE, #seen, expected, seen)
 #define ASSERT_SAME(expected, seen)	check_same(ASSERTED_HERE, #seen, expected, seen)
 
-CHECKER void check_between(HERE_PARAMETERS, const char *what, __u64 low, __u64 seen, __u64 high)
+static noinline __maybe_unused void
+check_between(struct site site, const char *what, __u64 low, __u64 seen, __u64 high)
 {
 	if (seen < low || seen > high)
-		fail_at(PASS_HERE, "%s: expected %llu to %llu, got %llu", what, low, high, seen);
+		fail_at(site, "%s: expected %llu to %llu, got %llu", what, low, high, seen);
 }
 
 /* Evaluates in order, so @high can be a clock that is read after @seen. */
@@ -60,24 +65,27 @@ CHECKER void check_between(HERE_PARAMETERS, const char *what, __u64 low, __u64 s
 	check_between(EXPECTED_HERE, #seen, __low, __actual, high);		\
 } while (0)
 
-CHECKER struct counts checked_read(HERE_PARAMETERS, const struct event *event)
+static noinline __maybe_unused struct counts
+checked_read(struct site site, const struct event *event)
 {
 	struct counts counts;
 	int err = event_read(event, &counts);
 
 	if (err)
-		fail_at(PASS_HERE, "read: %s: %s", errname(err), event_describe(event));
+		fail_at(site, "read: %s: %s", errname(err), event_describe(event));
 	return counts;
 }
 
 #define READ_COUNTS(event)		checked_read(ASSERTED_HERE, event)
 
-CHECKER void check_count(HERE_PARAMETERS, __u64 expected, const struct event *event)
+static noinline __maybe_unused void
+check_count(struct site site, __u64 expected, const struct event *event)
 {
-	__u64 count = checked_read(_metadata, file, line, true, event).value[0];
+	struct site fatal = { site.test, site.file, site.line, true };
+	__u64 count = checked_read(fatal, event).value[0];
 
 	if (count != expected)
-		fail_at(PASS_HERE, "expected a count of %llu, got %llu: %s",
+		fail_at(site, "expected a count of %llu, got %llu: %s",
 			expected, count, event_describe(event));
 }
 
@@ -92,15 +100,16 @@ CHECKER void check_count(HERE_PARAMETERS, __u64 expected, const struct event *ev
 /* Enables @event once nothing but known work can fault. */
 #define ASSERT_START(event)	ASSERT_OK(prefault() ?: event_enable(event))
 
-CHECKER struct record checked_next(HERE_PARAMETERS, struct ring *ring, __u32 type)
+static noinline __maybe_unused struct record
+checked_next(struct site site, struct ring *ring, __u32 type)
 {
 	struct record record;
 	int got = ring_next(ring, &record);
 
 	if (got != 1)
-		fail_at(PASS_HERE, "expected a record of type %u, got %s",
+		fail_at(site, "expected a record of type %u, got %s",
 			type, got ? errname(got) : "none");
-	check_same(PASS_HERE, "the record's type", type, record.header.type);
+	check_same(site, "the record's type", type, record.header.type);
 	return record;
 }
 
@@ -108,12 +117,13 @@ CHECKER struct record checked_next(HERE_PARAMETERS, struct ring *ring, __u32 typ
 #define NEXT_RECORD(ring, type)		checked_next(ASSERTED_HERE, ring, type)
 #define NEXT_SAMPLE(ring)		(NEXT_RECORD(ring, PERF_RECORD_SAMPLE).sample)
 
-CHECKER void check_empty(HERE_PARAMETERS, struct ring *ring)
+static noinline __maybe_unused void
+check_empty(struct site site, struct ring *ring)
 {
 	struct record record = {};
 
 	if (ring_next(ring, &record))
-		fail_at(PASS_HERE, "a record of type %u is left", record.header.type);
+		fail_at(site, "a record of type %u is left", record.header.type);
 }
 
 #define EXPECT_EMPTY(ring)		check_empty(EXPECTED_HERE, ring)
@@ -133,7 +143,8 @@ static inline void event_init_software(struct event *event, enum perf_sw_ids id)
  * The scheduler may swap the events of a parent with their copies in a child
  * instead of switching them. An event that is not inherited rules that out.
  */
-CHECKER void keep_own_events(struct __test_metadata *_metadata)
+static noinline __maybe_unused void
+keep_own_events(struct __test_metadata *_metadata)
 {
 	struct event dummy;
 

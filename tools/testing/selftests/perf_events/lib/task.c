@@ -44,13 +44,18 @@ int test_cpu(int which)
 	return test_cpus[which];
 }
 
-int pin_to_cpu(int cpu)
+int pin_task(pid_t pid, int cpu)
 {
 	cpu_set_t one;
 
 	CPU_ZERO(&one);
 	CPU_SET(cpu, &one);
-	return sched_setaffinity(0, sizeof(one), &one) ? -errno : 0;
+	return sched_setaffinity(pid, sizeof(one), &one) ? -errno : 0;
+}
+
+int pin_to_cpu(int cpu)
+{
+	return pin_task(0, cpu);
 }
 
 static noinline void grow_stack(void)

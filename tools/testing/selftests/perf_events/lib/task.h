@@ -15,6 +15,7 @@
  */
 int test_cpu(int which);
 int pin_to_cpu(int cpu);
+int pin_task(pid_t pid, int cpu);
 
 /* Faults in the code, data and stack, so that only known work faults later. */
 int prefault(void);

@@ -34,6 +34,8 @@ static __u64 read_counter(__u32 counter)
 #define CONFIG1_RDPMC		(1 << 1)
 #define CYCLE_COUNTER		31
 #define INSTRUCTION_COUNTER	32
+#define EVENT_COUNTERS \
+	"0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30"
 
 const char *user_count_request(struct event *event)
 {
@@ -57,7 +59,7 @@ static __u64 read_counter(__u32 counter)
 	else if (counter == INSTRUCTION_COUNTER)
 		asm volatile("mrs %0, s3_3_c9_c4_0" : "=r"(value));
 	else
-		asm volatile(".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
+		asm volatile(".irp n, " EVENT_COUNTERS "\n"
 			     "cmp %w1, \\n; b.ne 1f; mrs %0, pmevcntr\\n\\()_el0; 1:\n"
 			     ".endr" : "+&r"(value) : "r"(counter) : "cc");
 	return value;

@@ -110,7 +110,8 @@ TEST_F(record, ksymbol)
 	self->attr->ksymbol = 1;
 	LISTEN();
 	load_program(_metadata, &program);
-	REQUIRE(program.address ? NULL : "needs net.core.bpf_jit_enable=1, and kptr_restrict below 2");
+	REQUIRE(program.address ? NULL :
+		"needs net.core.bpf_jit_enable=1, and kptr_restrict below 2");
 	close(program.fd);
 	memcpy(&tag, program.info.tag, sizeof(tag));
 	snprintf(name, sizeof(name), "bpf_prog_%016llx_known", (__u64)be64toh(tag));
@@ -153,7 +154,8 @@ TEST_F(record, text_poke)
 			    record.body.count);
 		changes += !!memcmp(body->bytes, body->bytes + body->old_len, body->old_len);
 		for (int i = 0; i < body->old_len; i++)
-			balance += (body->addr + i) * (body->bytes[body->old_len + i] - body->bytes[i]);
+			balance += (body->addr + i) *
+				(body->bytes[body->old_len + i] - body->bytes[i]);
 	}
 	EXPECT_LE(2, changes);
 	EXPECT_SAME(0, balance);

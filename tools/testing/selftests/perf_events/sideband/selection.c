@@ -180,5 +180,6 @@ TEST_F(sample_id, ends_the_record)
 	EXPECT_SAME(type & PERF_SAMPLE_CPU ? test_cpu(1) : 0, record.sample.cpu);
 	EXPECT_SAME(type & PERF_SAMPLE_IDENTIFIER ? id : 0, record.sample.identifier);
 	if (type & PERF_SAMPLE_TIME)
-		EXPECT_BETWEEN(self->listener.opened, record.sample.time, clock_ns(CLOCK_MONOTONIC));
+		EXPECT_BETWEEN(self->listener.opened, record.sample.time,
+			       clock_ns(CLOCK_MONOTONIC));
 }

@@ -58,7 +58,10 @@ TEST(mean_is_by_window_and_cumulative_by_time)
 {
 	struct busy_verdict verdict;
 
-	run = (struct busy_run){ .count = 2, .window = { { 1000000, 1000400 }, { 3000000, 2999400 } } };
+	run = (struct busy_run){
+		.count = 2,
+		.window = { { 1000000, 1000400 }, { 3000000, 2999400 } },
+	};
 	verdict = busy_judge(&run);
 	EXPECT_EQ(-200, (int)verdict.min);
 	EXPECT_EQ(400, (int)verdict.max);

@@ -124,7 +124,9 @@ TEST(huge_length_in_a_sample_is_refused)
 
 TEST(other_records_end_in_a_sample_id)
 {
-	const __u64 words[] = { header(PERF_RECORD_THROTTLE, 7), 1, 2, 3, pair(4, 5), pair(6, 0), 7 };
+	const __u64 words[] = {
+		header(PERF_RECORD_THROTTLE, 7), 1, 2, 3, pair(4, 5), pair(6, 0), 7
+	};
 	struct record record;
 
 	ASSERT_OK(record_decode(&record, &rich_sampler, words));

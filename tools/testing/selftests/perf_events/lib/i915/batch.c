@@ -151,7 +151,8 @@ static int write_narrow_code(const struct batch *batch,
 		return 1;
 	code[STORE] = MI_STORE_WORD;
 	code[STORE + 3] = 1;
-	relocations[1] = relocation(STORE + 2, &batch->status, STARTED, I915_GEM_DOMAIN_INSTRUCTION);
+	relocations[1] = relocation(STORE + 2, &batch->status, STARTED,
+				    I915_GEM_DOMAIN_INSTRUCTION);
 	return 2;
 }
 
@@ -188,7 +189,8 @@ int batch_submit(struct batch *batch, const struct gpu *gpu, int context)
 /* Without the mark the engine is a ring, which has its work when the submission returns. */
 bool batch_has_started(const struct batch *batch)
 {
-	return !batch->marks_start || __atomic_load_n(&batch->status.words[STARTED], __ATOMIC_ACQUIRE);
+	return !batch->marks_start ||
+		__atomic_load_n(&batch->status.words[STARTED], __ATOMIC_ACQUIRE);
 }
 
 /* Gen6 and gen7 cannot test a flag, and gen9's blitter runs a copy of the code. */
@@ -201,7 +203,10 @@ void batch_end(const struct batch *batch)
 
 int batch_wait(const struct batch *batch, const struct gpu *gpu, __s64 timeout_ns)
 {
-	struct drm_i915_gem_wait wait = { .bo_handle = batch->code.handle, .timeout_ns = timeout_ns };
+	struct drm_i915_gem_wait wait = {
+		.bo_handle = batch->code.handle,
+		.timeout_ns = timeout_ns,
+	};
 
 	return gpu_ioctl(gpu, DRM_IOCTL_I915_GEM_WAIT, &wait);
 }

@@ -51,7 +51,8 @@ void bench_prepare_load(struct bench *bench)
 	int err;
 
 	if (!bench_ok(bench) ||
-	    !bench_try(bench, "looking for other clients", census_take(&bench->census, &bench->gpu)))
+	    !bench_try(bench, "looking for other clients",
+		       census_take(&bench->census, &bench->gpu)))
 		return;
 	/* Nothing could be concluded, so spare that client's screen the load. */
 	if (bench->census.unaccounted) {
@@ -200,7 +201,8 @@ static __s64 catch_up(void)
 
 static bool tend(struct bench *bench)
 {
-	return bench_ok(bench) && bench_try(bench, "relieving the batches", load_tend(&bench->load));
+	return bench_ok(bench) &&
+		bench_try(bench, "relieving the batches", load_tend(&bench->load));
 }
 
 void bench_glance(struct bench *bench, const struct meter *meter, struct reading *reading)

@@ -118,7 +118,10 @@ static int query_engines(struct gpu *gpu)
 {
 	struct drm_i915_query_engine_info *info;
 	size_t size = sizeof(*info) + MAX_ENGINES * sizeof(info->engines[0]);
-	struct drm_i915_query_item item = { .query_id = DRM_I915_QUERY_ENGINE_INFO, .length = size };
+	struct drm_i915_query_item item = {
+		.query_id = DRM_I915_QUERY_ENGINE_INFO,
+		.length = size,
+	};
 	struct drm_i915_query query = { .num_items = 1, .items_ptr = (uintptr_t)&item };
 	int err;
 

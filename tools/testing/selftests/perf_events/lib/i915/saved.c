@@ -90,9 +90,11 @@ static int read_header(struct saved_reader *reader)
 	if (found < 0)
 		return found;
 	if (line.fields != 2 || strcmp(line.field[0], MAGIC))
-		return refuse(reader, "not saved readings, which begin with '" MAGIC " " VERSION "'");
+		return refuse(reader,
+			      "not saved readings, which begin with '" MAGIC " " VERSION "'");
 	if (strcmp(line.field[1], VERSION))
-		return refuse(reader, "the format's version is %.20s, but this program reads " VERSION,
+		return refuse(reader,
+			      "the format's version is %.20s, but this program reads " VERSION,
 			      line.field[1]);
 	return 0;
 }
@@ -112,7 +114,8 @@ static int read_windows(struct saved_reader *reader, struct busy_run *run)
 				      run->count);
 		if (line.fields != 2 || !parse_number(line.field[0], 1, MAX_NS, &window->time) ||
 		    !parse_number(line.field[1], -MAX_NS, MAX_NS, &window->busy))
-			return refuse(reader, "expected 'TIME BUSY' in whole nanoseconds, up to %lld",
+			return refuse(reader,
+				      "expected 'TIME BUSY' in whole nanoseconds, up to %lld",
 				      MAX_NS);
 	}
 	return 1;

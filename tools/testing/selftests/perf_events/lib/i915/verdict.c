@@ -88,9 +88,11 @@ bool busy_report(FILE *out, const struct busy_run *run)
 		const struct busy_window *window = &run->window[i];
 
 		fprintf(out, "# %s %2d: time %lld busy %lld %+6.0f ppm", run->engine, i + 1,
-			window->time, window->busy, in_ppm(window->busy - window->time, window->time));
+			window->time, window->busy,
+				in_ppm(window->busy - window->time, window->time));
 		if (window_is_bad(run, window))
-			fprintf(out, ", beyond %.0f", in_ppm(window_bound(run, window), window->time));
+			fprintf(out, ", beyond %.0f",
+				in_ppm(window_bound(run, window), window->time));
 		fputc('\n', out);
 	}
 	fprintf(out, "# %s (%s): min %+.0f max %+.0f mean %+.0f cumulative %+.0f ppm, %s %.0f\n",
