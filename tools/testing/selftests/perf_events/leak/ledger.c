@@ -3,12 +3,14 @@
 
 #define MAX_ALLOCATORS	2048
 #define MAX_OBJECTS	512
+#define KTHREADD_PID	2
 #define LEDGER_RING	(1024 * 1024)
 
 /* The functions whose objects count. Events hold references to tasks, so those do too. */
 static const char *const allocator_prefixes[] = {
 	"perf_", "__perf_", "_perf_", "__do_sys_perf_", "__se_sys_perf_", "alloc_perf_",
 	"find_get_context", "find_get_pmu_", "inherit_", "rb_alloc", "dup_task_struct",
+	"copy_process",
 };
 
 static struct allocator {
@@ -89,7 +91,8 @@ static int watch_cpu(struct slab_watch *watch, int cpu)
 		struct event *event = &watch->events[i];
 
 		err = event_init_tracepoint(event, slab_tracepoints[i]);
-		event_sample(event, 1, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW);
+		event_sample(event, 1, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+				       PERF_SAMPLE_RAW);
 		event->attr.disabled = 1;
 		event->attr.use_clockid = 1;
 		event->attr.clockid = CLOCK_MONOTONIC;
@@ -144,7 +147,7 @@ static int ledger_enter(struct ledger *ledger, const struct slab_watch *watch,
 		    ledger->objects[i].time <= sample->time)
 			ledger->objects[i] = ledger->objects[--ledger->live];
 
-	if (watch != ledger->watches || !is_allocation(which))
+	if (watch != ledger->watches || !is_allocation(which) || sample->pid == KTHREADD_PID)
 		return 0;
 	for (int i = 0; i < allocator_count; i++) {
 		if (caller < allocators[i].start || caller >= allocators[i].end)
