@@ -38,7 +38,7 @@ class Text(Case):
             "e1 * 1e+3": "drop the '+'",
             "e1 * min(3, 4)": "two numbers",
             "min(e1,e2)": "joins the two names",
-            "(e1>e2) * e3": "drops the parentheses",
+            "(e1>e2) * e3": "drops its parentheses",
             "e1 / (#num_cpus-1)": "add a space",
         })
         self.assert_clean("e1 if (e2 > 1) & (e3 > 1) else 0", "e1 / e2 + 0 * slots",
