@@ -108,7 +108,8 @@ static struct throttle_body expect_throttle_record(struct __test_metadata *_meta
 	ASSERT_EQ(rig->leader->id, record->sample.id);
 	ASSERT_EQ(test_cpu(0), record->sample.cpu);
 	ASSERT_LE(not_before, body.time);
-	ASSERT_GE(clock_ns(CLOCK_MONOTONIC), body.time);
+	ASSERT_LE(body.time, record->sample.time);
+	ASSERT_GE(clock_ns(CLOCK_MONOTONIC), record->sample.time);
 	return body;
 }
 
@@ -132,6 +133,7 @@ TEST_F(throttled, records_name_the_leader)
 		WORK_UNTIL(rig, rig_next(_metadata, rig));
 		if (rig->record.header.type == PERF_RECORD_SAMPLE) {
 			ASSERT_EQ(rig->sampler->id, rig->record.sample.id);
+			time = rig->record.sample.time;
 			ASSERT_GE(1, late_samples += was_throttled);
 			ASSERT_GT(MAX_TRIES, rig->seen[PERF_RECORD_SAMPLE])
 				TH_LOG("never throttled: %s", event_describe(rig->sampler));
