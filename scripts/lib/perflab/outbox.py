@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 from . import host, manifest, overlay
@@ -84,12 +85,15 @@ class Outbox:
         self._git("commit", "--quiet", "--cleanup=whitespace", "--message", message)
         return True
 
-    def post(self, count: int, cover: str, directory: Path) -> None:
-        """Write the last commits as a series. The cover letter's first line is its subject."""
+    def post(self, count: int, cover: str, directory: Path) -> list[str]:
+        """Write the last commits as a series, and return their patch ids."""
         self._git("config", f"branch.{_BRANCH}.description", cover)
         self._git("format-patch", "--quiet", "--cover-letter", "--cover-from-description=subject",
                   "--numbered", "--no-base", "--src-prefix=a/", "--dst-prefix=b/",
                   "--suffix=.patch", "--output-directory", directory, f"HEAD~{count}..{_BRANCH}")
+        mails = b"".join(path.read_bytes() for path in sorted(directory.iterdir())[1:])
+        return subprocess.run(["git", "patch-id", "--stable"], input=mails, cwd=self._top,
+                              check=True, stdout=subprocess.PIPE).stdout.decode().split()[::2]
 
 
 def touched_files(patch: Path) -> list[str]:

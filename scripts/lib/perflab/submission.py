@@ -39,6 +39,7 @@ class Patch:
 @dataclass
 class Series:
     cover: str
+    needs: str
     patches: list[Patch] = field(default_factory=list)
 
 
@@ -56,7 +57,7 @@ def _ready_made(path: Path) -> Patch:
 def _plan(project: Path, names: list[str]) -> dict[str, Series]:
     """Each of the names goes to the first patch that asks for it."""
     sections = datafile.read(project / _PLAN, required=(), optional=(
-        "subject", "text", "files", "patches", "red-cases"))
+        "subject", "text", "needs", "files", "patches", "red-cases"))
     plan: dict[str, Series] = {}
     for section, fields in sections.items():
         folder, _, patch = section.partition("/")
@@ -64,7 +65,7 @@ def _plan(project: Path, names: list[str]) -> dict[str, Series]:
             textwrap.fill(paragraph, _WIDTH, break_on_hyphens=False)
             for paragraph in fields.get("text", "").split("\n\n"))])
         if not patch:
-            plan[folder] = Series(f"{message}\n\n{_DISCLOSURE}")
+            plan[folder] = Series(f"{message}\n\n{_DISCLOSURE}", fields.get("needs", ""))
         elif "patches" in fields:
             plan[folder].patches += map(_ready_made, sorted(project.glob(fields["patches"])))
         else:
@@ -72,7 +73,7 @@ def _plan(project: Path, names: list[str]) -> dict[str, Series]:
                                                  for glob in fields.get("files", "").split())]
             names = [name for name in names if name not in own]
             if patch != "left-out":
-                plan[folder].patches.append(Patch(f"{message}\n\n{_TAG} sparse", own,
+                plan[folder].patches.append(Patch(f"{message}\n\n{_TAG}", own,
                                                   adds_red_cases="red-cases" in fields))
     if unclaimed := [name for name in names if not name.startswith(_MANUAL)]:
         raise LabError(f"no patch in {_PLAN} has {' '.join(unclaimed)}")
@@ -150,12 +151,16 @@ def write(project: Path, tree: Path, scratch: Path, directory: Path) -> dict[str
             outbox.write(_INDEX, _index(project, outbox))
         return outbox.commit(patch.message)
 
-    base = f"\n\nMade against Linux {version}."
-    if (tree / ".git").exists():
-        base += f"\n\nbase-commit: {Repository(tree).resolve('HEAD')}"
+    base = Repository(tree).resolve("HEAD") if (tree / ".git").exists() else None
     counts = {}
+    patch_ids: dict[str, list[str]] = {}
     for folder, series in plan.items():
         if count := sum(map(commit, series.patches)):
-            outbox.post(count, series.cover + base, directory / folder)
+            cover = f"{series.cover}\n\nMade against Linux {version}."
+            if base:
+                needed = patch_ids.get(series.needs, [])
+                cover += f"\n\nbase-commit: {base}" + "".join(
+                    f"\nprerequisite-patch-id: {patch_id}" for patch_id in needed)
+            patch_ids[folder] = outbox.post(count, cover, directory / folder)
             counts[folder] = count
     return counts

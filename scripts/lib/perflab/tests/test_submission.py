@@ -109,6 +109,7 @@ subject = Fixes
 patches = scripts/lab/fixes/*.patch
 [2-rest]
 subject = The rest
+needs = 1-fixes
 text = $(Words)
 [2-rest/all]
 subject = Add it
@@ -161,6 +162,7 @@ class Patches(Scratch):
         cover = (self.out / "2-rest/0000-cover-letter.patch").read_text()
         for text in "[PATCH 0/2] The rest", "$(Words)", "language model", f"base-commit: {base}":
             self.assertIn(text, cover)
+        self.assertRegex(cover, r"\nprerequisite-patch-id: \w{40}\n\n")
         self.apply()
         self.assertEqual(self.git("log", "-1", "--format=%an|%B", "HEAD~2").strip(),
                          "The Sender|perf: Fix it\n\nWhy.\n\nFound by the perf_events selftests, "
