@@ -74,7 +74,8 @@ help:
 	@echo 'Targets:'
 	@echo '  all        build the suite (default)'
 	@echo '  kselftest  build it and run it on this kernel'
-	@echo "  metrics    check perf's metrics in KDIR; BASELINE=OLD reports only what is new"
+	@echo "  metrics    check perf's metrics in KDIR. Releases have findings, so it fails unless"
+	@echo '             BASELINE=OLD names an older tree or report that has them too'
 	@echo '  test       run the checks of the project itself; CHECKS=GLOB picks some'
 	@echo '  test-full  also boot the whole matrix and run the faults (builds a kernel)'
 	@echo '  unit       build the unit tests of lib/'

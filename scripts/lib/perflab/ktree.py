@@ -12,6 +12,8 @@ LANDMARKS = ("Kbuild", "Makefile", "kernel/events/core.c", "tools/testing/selfte
 
 
 def check(tree: Path) -> None:
+    if not tree.is_dir():
+        raise LabError(f"{tree} is not a kernel source tree: there is no such folder")
     for name in LANDMARKS:
         if not (tree / name).is_file():
             raise LabError(f"{tree} is not a kernel source tree: it has no {name}")

@@ -21,7 +21,8 @@ def _sender(tree: Path) -> list[str]:
     for key in ("user.name", "user.email"):
         value = host.output(["git", "-C", tree, "config", "--default", "", key]).strip()
         if not value:
-            host.say(f"git has no {key}, so the patches are from perflab: set it, and run again")
+            host.say("git lacks user.name or user.email, so the author is perflab. To be the "
+                     "author, set both and write to a new folder")
             return []
         options += ["-c", f"{key}={value}"]
     return options

@@ -20,6 +20,7 @@ _PLAN = "scripts/lab/series.ini"
 _MANUAL = "Documentation/dev-tools/perf-selftests"
 _INDEX = f"{_MANUAL}/index.rst"
 _INDEX_ENDS = "\n.. The rest is not part of a kernel tree.\n"
+_OLDEST = (7, 3)
 _WIDTH = 72
 _TAG = "Assisted-by: LLM"
 _DISCLOSURE = """\
@@ -118,6 +119,9 @@ def _index(project: Path, outbox: Outbox) -> str:
 
 def write(project: Path, tree: Path, scratch: Path, directory: Path) -> dict[str, int]:
     """Returns the number of patches in each folder."""
+    version = ktree.version(tree)
+    if tuple(map(int, version.split("."))) < _OLDEST:
+        raise LabError(f"the series are written for Linux 7.3 or later, and {tree} is {version}")
     changes = overlay.describe(project, tree)
     files = changes.files | {f"{_MANUAL}/{page.name}": page
                              for page in sorted(project.glob(f"{_MANUAL}/*.rst"))}
@@ -126,7 +130,6 @@ def write(project: Path, tree: Path, scratch: Path, directory: Path) -> dict[str
         "Documentation/dev-tools/index.rst": overlay.extend_list(r"   (kselftest)",
                                                                  ["perf-selftests/index"])}
     plan = _plan(project, [*files, *editors])
-    version = ktree.version(tree)
     green = _green_sources(project, files, version)
 
     outbox = Outbox(tree, scratch)
@@ -138,7 +141,8 @@ def write(project: Path, tree: Path, scratch: Path, directory: Path) -> dict[str
     def commit(patch: Patch) -> bool:
         if patch.ready_made:
             if not outbox.apply(patch.ready_made):
-                host.say(f"leaving out {patch.ready_made.name}: it does not apply to this tree")
+                host.say(f"leaving out {patch.ready_made.name}: the tree has it already, or it "
+                         "does not apply. Check the cover letter against what is left")
             return outbox.commit(patch.message)
         for name in green if patch.adds_red_cases else patch.files:
             if name in editors:
@@ -152,6 +156,9 @@ def write(project: Path, tree: Path, scratch: Path, directory: Path) -> dict[str
         return outbox.commit(patch.message)
 
     base = Repository(tree).resolve("HEAD") if (tree / ".git").exists() else None
+    if base and Repository(tree).is_dirty():
+        host.say("the tree has uncommitted changes. But for an overlay's, the patches go on top "
+                 "of them, though they name HEAD as their base")
     counts = {}
     patch_ids: dict[str, list[str]] = {}
     for folder, series in plan.items():

@@ -10,6 +10,7 @@ from typing import TextIO
 
 from . import layout
 from .console import MAX_LINE, Console, Line
+from . import arch
 from .errors import LabError
 from .known import Machine
 
@@ -109,7 +110,7 @@ class Parser:
         self._end_binary()
         self._end_run()
         if self._from_lab and not self.done and not self.log.problems:
-            self.log.problems.append("the log is cut short: the guest's end marker is missing")
+            self.log.problems.append("the log is cut short: its end marker is missing")
         return self.log
 
     def _line(self, line: Line) -> None:
@@ -285,7 +286,8 @@ class Parser:
                 raise LabError(f"the log's format version is {version}; "
                                f"this perflab reads version {LOG_VERSION}")
             self._from_lab, self.done = True, False
-            self.log.machine.arch, _, self.log.machine.platform = machine.partition(" ")
+            name, _, self.log.machine.platform = machine.partition(" ")
+            self.log.machine.arch = arch.canonical(name)
         elif kind == "kernel":
             self.log.machine.kernel = text
         elif kind == "step" and text.isdecimal():

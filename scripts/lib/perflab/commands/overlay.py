@@ -55,8 +55,8 @@ def _write_patches(tree: Path, directory: Path) -> None:
         directory.mkdir(parents=True, exist_ok=True)
         for folder, count in counts.items():
             shutil.copytree(Path(written) / folder, directory / folder)
-            print(f"{directory / folder}: a cover letter and {count} patches")
-    print("None is signed off. To apply them: git am --empty=drop "
+            print(f"{directory / folder}: a cover letter and {count} patch{'es' * (count > 1)}")
+    print(f"None is signed off. To apply them:\n  git -C {shlex.quote(str(tree))} am --empty=drop "
           f"{shlex.quote(str(directory.absolute()))}/*/*.patch")
 
 

@@ -62,7 +62,11 @@ def _read(args: Namespace) -> list[Run]:
         if name != "-" and results.is_stored(Path(name)):
             runs += results.load(Path(name))
         else:
-            runs.append(Run("standard input" if name == "-" else name, read_log(name, args)))
+            log = read_log(name, args)
+            # The log of a kernel that never booted has no results either, but says whose it is.
+            if not log.results and not log.machine.kernel and not log.machine.arch:
+                raise LabError(f"{name} holds no test results")
+            runs.append(Run("standard input" if name == "-" else name, log))
         if len(runs) > MAX_RUNS:
             raise LabError(f"a report takes up to {MAX_RUNS} runs")
     if not runs:

@@ -194,6 +194,10 @@ class Patches(Scratch):
         self.assertIn("stray.h", self.overlay("--patches", self.out, code=125))
         self.assertFalse(self.out.exists())
 
+    def test_an_older_tree(self):
+        self.write("my tree/Makefile", "VERSION = 6\nPATCHLEVEL = 12\nSUBLEVEL = 0\n")
+        self.assertIn("is 6.12.0", self.overlay("--patches", self.out, code=125))
+
     def test_a_tree_that_has_the_series(self):
         self.overlay("--patches", self.out)
         self.apply()
