@@ -260,6 +260,18 @@ TEST_F(clocks, count_nanoseconds)
 	}
 }
 
+/* A reader adds the time since the page's last update, so a start must be one. */
+TEST_F(clocks, starting_updates_the_user_page)
+{
+	struct ring ring;
+	__u32 lock;
+
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &ring, 0);
+	lock = ring.page->lock;
+	ASSERT_OK(event_enable(&self->event));
+	EXPECT_NE(lock, ring.page->lock);
+}
+
 /* IOC_RESET also drops what a running clock has not yet added to its count. */
 TEST_F(clocks, reset_while_running)
 {

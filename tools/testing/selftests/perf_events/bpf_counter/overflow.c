@@ -28,7 +28,8 @@ FIXTURE_SETUP(overflow)
 	INIT_FROM(&self->event, variant->source);
 	self->event.attr.disabled = 1;
 	self->event.attr.sample_period = PERIOD;
-	self->event.attr.sample_type = PERF_SAMPLE_READ;
+	/* The sample is prepared for the program and again for the ring, but must grow once. */
+	self->event.attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_RAW;
 	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
 	ASSERT_OK(ring_map(&self->ring, &self->event, 1));
 	ASSERT_OK(prefault());
