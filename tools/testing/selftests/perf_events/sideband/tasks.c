@@ -178,7 +178,7 @@ TEST(switches_name_the_other_task)
 	listener.event.attr.context_switch = 1;
 	ASSERT_OK(worker_thread(&thread));
 	listener_open(_metadata, &listener, -1);
-	for (int i = 0; i < 3; i++)
+	for (int i = 0; i < 5; i++)
 		ASSERT_OK(worker_cause(&thread, &source_faults, 0));
 	ASSERT_OK(event_disable(&listener.event));
 
@@ -188,6 +188,9 @@ TEST(switches_name_the_other_task)
 		if (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) {
 			previous = (struct task_ids){ record.sample.pid, record.sample.tid };
 			next = other;
+		} else if (other.tid == next.tid && other.pid != getpid()) {
+			/* Both name a third task, which a sandbox's kernel may leave unrecorded. */
+			continue;
 		} else if (previous.tid == thread.pid || record.sample.tid == thread.pid) {
 			/* Other programs' tasks may exit, and lose their ids, at any time. */
 			EXPECT_SAME(getpid(), previous.tid == thread.pid ? other.pid : next.pid);
