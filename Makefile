@@ -39,6 +39,9 @@ staged:
 	$(Q)test -f $(KSRC)/tools/testing/selftests/lib.mk || { \
 		echo "$(KSRC) is not a kernel tree: it has no tools/testing/selftests/lib.mk" >&2; \
 		exit 2; }
+	$(Q)$(if $(filter metrics,$(MAKECMDGOALS)),:,grep -q exit_code \
+		$(KSRC)/tools/testing/selftests/kselftest_harness.h) || { \
+		echo "$(KSRC) is too old for the suite: set KDIR to Linux 6.12 or later" >&2; exit 2; }
 	$(Q)mkdir -p $(BUILD)/logs
 
 deps:

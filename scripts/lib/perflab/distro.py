@@ -17,6 +17,7 @@ SERIES = re.compile(rf"\d+\.\d+(\.\d+)?|{NEWEST}")
 
 # Searched in this order for a series; the last one also defines "newest".
 _RELEASES = ("bookworm", "trixie", "trixie-backports")
+_OLDEST_SOURCE = "6.12"
 _LIBRARIES = ["libelf-dev", "libbpf-dev", "libtraceevent-dev", "zlib1g-dev", "libzstd-dev"]
 
 
@@ -94,8 +95,11 @@ def source(series: str | None = None) -> Path:
                            "set KDIR to a kernel source tree")
         (directory / "series").write_text("%d.%d" % max(map(_numbers, versions))[:2])
 
-    chosen = cache.entry(f"sources/{release}", choose) / "series"
-    return _fetch_source(chosen.read_text(), [release])
+    chosen = (cache.entry(f"sources/{release}", choose) / "series").read_text()
+    # Bookworm has a newer one only among its security updates, which not every root knows of.
+    if _numbers(chosen) < _numbers(_OLDEST_SOURCE):
+        return source(_OLDEST_SOURCE)
+    return _fetch_source(chosen, [release])
 
 
 def kernel(series: str, arch: Arch) -> Path:
