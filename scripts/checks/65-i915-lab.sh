@@ -32,8 +32,9 @@ perf_agrees()
 	grep "^${ours:?},ns,i915/rcs0-busy/" "$log"
 }
 
-if [ "$(uname -m)" != x86_64 ] || ! grep -qx VERSION_CODENAME=bookworm /etc/os-release; then
-	skip "i915 stand-in" "needs bookworm on x86_64, for the headers of its 6.12"
+if [ "$(uname -m)" != x86_64 ] ||
+	[ -z "$(apt-get indextargets --no-release-info 'Release: bookworm-security')" ]; then
+	skip "i915 stand-in" "needs bookworm-security on x86_64, for the headers of its 6.12"
 	exit
 fi
 check "i915 stand-in: a load is counted on both backends" lab --i915 haswell,dg2 \
