@@ -142,7 +142,7 @@ FIXTURE_SETUP(open)
 	event_init_software(&dummy, PERF_COUNT_SW_DUMMY);
 	self->bytes = mmap(NULL, 2 * getpagesize(), PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	ASSERT_NE(MAP_FAILED, self->bytes);
+	ASSERT_FALSE(self->bytes == MAP_FAILED);
 	self->attr = (struct perf_event_attr *)self->bytes;
 	*self->attr = dummy.attr;
 }

@@ -245,7 +245,7 @@ TEST_F(sigtrap, is_synchronous)
 	if (variant->source != &source_syscalls)
 		address = variant->source == &source_faults ? known_fault_page() : known_words;
 	EXPECT_SAME(CODE_PERF, traps.code);
-	EXPECT_EQ(address, traps.last.addr);
+	EXPECT_TRUE(traps.last.addr == address);
 	EXPECT_SAME((unsigned long)SIG_DATA, traps.last.data);
 	EXPECT_SAME(self->event.attr.type, traps.last.type);
 	EXPECT_SAME(0, traps.last.flags);

@@ -56,7 +56,7 @@ FIXTURE_TEARDOWN(cgroup_mode)
  * Whether the program ran at every switch. The kernel skips it while a task on
  * that CPU, even a preempted one, is inside an operation on a BPF map.
  */
-static bool watch_work(struct __test_metadata *_metadata, FIXTURE_DATA(cgroup_mode) *self,
+static bool watch_work(struct __test_metadata *_metadata, FIXTURE_DATA(cgroup_mode) * self,
 		       struct crew *crew, __u64 observed[WATCHED_CGROUPS])
 {
 	struct event observers[WATCHED_CGROUPS][2];

@@ -31,9 +31,9 @@ FIXTURE_SETUP(perf_stat)
 {
 	REQUIRE(lacks_tracepoint(BPF_TRACEPOINT));
 	REQUIRE(lacks_bpf_trampolines());
-	ASSERT_NE(NULL, realpath(SELF_EXE, self->program));
+	ASSERT_TRUE(!!realpath(SELF_EXE, self->program));
 	self->output = tmpfile();
-	ASSERT_NE(NULL, self->output);
+	ASSERT_TRUE(!!self->output);
 	/* perf pins a map there, and leaves it behind. */
 	if (mount_private("bpf", "/sys/fs/bpf"))
 		SKIP_CASE("needs leave to mount a BPF file system");

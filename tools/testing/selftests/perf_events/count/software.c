@@ -62,7 +62,7 @@ TEST(major_faults)
 
 	ASSERT_START(&major);
 	map = mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0);
-	ASSERT_NE(MAP_FAILED, map);
+	ASSERT_FALSE(map == MAP_FAILED);
 	getrusage(RUSAGE_THREAD, &before);
 	__atomic_load_n(map, __ATOMIC_RELAXED);
 	getrusage(RUSAGE_THREAD, &after);

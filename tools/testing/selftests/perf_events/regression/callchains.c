@@ -40,7 +40,7 @@ FIXTURE_SETUP(probed)
 	INIT_FROM(&self->probe, &source_calls);
 	ASSERT_OK(symbol_find(&symbol, "framed_function"));
 	self->probe.attr.probe_offset = symbol.file_offset;
-	ASSERT_NE(NULL, known_fault_page());
+	ASSERT_TRUE(!!known_fault_page());
 	self->caller = call_framed_function();
 }
 

@@ -45,7 +45,7 @@ static void start_overwriting(struct __test_metadata *_metadata, FIXTURE_DATA(fl
 
 	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
 	map = mmap(NULL, getpagesize() + self->size, PROT_READ, MAP_SHARED, self->event.fd, 0);
-	ASSERT_NE(MAP_FAILED, map);
+	ASSERT_FALSE(map == MAP_FAILED);
 	self->ring.page = (struct perf_event_mmap_page *)map;
 	self->ring.data = map + getpagesize();
 	ASSERT_START(&self->event);

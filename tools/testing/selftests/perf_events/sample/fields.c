@@ -216,7 +216,7 @@ TEST_F(field, has_its_value)
 	if (HAS(STACK_USER)) {
 		ASSERT_SAME(STACK_DUMP, sample->stack_user.count);
 		EXPECT_SAME(STACK_DUMP, sample->stack_user_filled);
-		EXPECT_NE(NULL, memmem(sample->stack_user.at, STACK_DUMP, &mark, sizeof(mark)));
+		EXPECT_TRUE(!!memmem(sample->stack_user.at, STACK_DUMP, &mark, sizeof(mark)));
 	}
 }
 
@@ -318,7 +318,7 @@ TEST(huge_page_size)
 	if (file_read_long(&size, "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size"))
 		SKIP_CASE(remedy);
 	huge = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	ASSERT_NE(MAP_FAILED, huge);
+	ASSERT_FALSE(huge == MAP_FAILED);
 	huge += -(unsigned long)huge % size;
 	event_init_software(&event, PERF_COUNT_SW_PAGE_FAULTS_MIN);
 	event_sample(&event, 1, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE);

@@ -91,7 +91,7 @@ TEST_F(mapped, is_described)
 	listener_open(_metadata, &self->second, 0);
 	map = mmap(map + page, 2 * page, variant->prot,
 		   variant->flags | MAP_FIXED | (fd < 0 ? MAP_ANONYMOUS : 0), fd, page);
-	ASSERT_NE(MAP_FAILED, map);
+	ASSERT_FALSE(map == MAP_FAILED);
 
 	for (int two = 0; two < 2; two++) {
 		record = two ? hear_mapping(_metadata, &self->second, PERF_RECORD_MMAP2, map) :
@@ -157,7 +157,7 @@ TEST(heap_and_stack_are_named)
 	sbrk(getpagesize());
 	listener_open(_metadata, &listener, 0);
 
-	ASSERT_NE((void *)-1, sbrk(getpagesize()));
+	ASSERT_TRUE(sbrk(getpagesize()) != (void *)-1);
 	record = hear(_metadata, &listener, getpid(), PERF_RECORD_MMAP);
 	expect_string(_metadata, record.body, sizeof(struct mmap_body), "[heap]");
 	touch_deep_stack();

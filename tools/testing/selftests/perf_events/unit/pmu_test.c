@@ -30,7 +30,7 @@ FIXTURE(sysfs)
 FIXTURE_SETUP(sysfs)
 {
 	snprintf(self->root, sizeof(self->root), "/tmp/pmu_test.XXXXXX");
-	ASSERT_NE(NULL, mkdtemp(self->root));
+	ASSERT_TRUE(!!mkdtemp(self->root));
 	pmu_sysfs = self->root;
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
@@ -44,7 +44,7 @@ FIXTURE_SETUP(sysfs)
 			*slash = '/';
 		}
 		file = fopen(path, "w");
-		ASSERT_NE(NULL, file);
+		ASSERT_TRUE(!!file);
 		fprintf(file, "%s\n", files[i][1]);
 		fclose(file);
 	}
