@@ -221,8 +221,12 @@ FIXTURE_TEARDOWN(stack_dump)
 {
 }
 
-static void fault_in_handler(int signal)
+/* What lies above this is the kernel's, and stays as it was. */
+static char *signal_frame;
+
+static void fault_in_handler(int signal, siginfo_t *info, void *context)
 {
+	signal_frame = (char *)info;
 	source_faults.cause(1);
 }
 
@@ -239,11 +243,15 @@ static void fault_in_handler(int signal)
 /* The dump starts at the stack pointer, and dyn_size tells where the stack ended. */
 TEST_F(stack_dump, ends_with_the_stack)
 {
-	struct sigaction action = { .sa_handler = fault_in_handler, .sa_flags = SA_ONSTACK };
+	struct sigaction action = {
+		.sa_sigaction = fault_in_handler,
+		.sa_flags = SA_ONSTACK | SA_SIGINFO,
+	};
 	size_t size = SIGNAL_STACK + -SIGNAL_STACK % (size_t)getpagesize();
 	char *stack = mmap(NULL, size + 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct sample sample;
 	char *pointer;
+	size_t below;
 
 	ASSERT_SAME(0, mprotect(stack, size, PROT_READ | PROT_WRITE));
 	ASSERT_SAME(0, sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = size }, NULL));
@@ -259,7 +267,10 @@ TEST_F(stack_dump, ends_with_the_stack)
 	EXPECT_SAME(SIGNAL_STACK, sample.stack_user.count);
 	check_between(ASSERTED_HERE, "dyn_size", stack + size - pointer - COPY_SHORTFALL,
 		      sample.stack_user_filled, stack + size - pointer);
-	EXPECT_SAME(0, memcmp(pointer, sample.stack_user.at, sample.stack_user_filled));
+	below = signal_frame - pointer;
+	ASSERT_LT(below, sample.stack_user_filled);
+	EXPECT_SAME(0, memcmp(signal_frame, (const char *)sample.stack_user.at + below,
+			      sample.stack_user_filled - below));
 	EXPECT_SAME(getpagesize(), sample.code_page_size);
 }
 
