@@ -19,8 +19,9 @@ is_caught()
 if [ -z "$FULL" ]; then
 	skip "i915 faults" "a boot for each: make test-full"
 	exit
-elif [ "$(uname -m)" != x86_64 ] || ! grep -qx VERSION_CODENAME=bookworm /etc/os-release; then
-	skip "i915 faults" "needs bookworm on x86_64, for the headers of its 6.12"
+elif [ "$(uname -m)" != x86_64 ] ||
+	[ -z "$(apt-get indextargets --no-release-info 'Release: bookworm-security')" ]; then
+	skip "i915 faults" "needs bookworm-security on x86_64, for the headers of its 6.12"
 	exit
 fi
 check "i915: the second GT's awake time is found wrong" \

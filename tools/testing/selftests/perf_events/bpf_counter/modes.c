@@ -61,6 +61,8 @@ static void follower_start(struct __test_metadata *_metadata, struct follower *f
 {
 	struct progs *progs = &follower->progs;
 
+	/* libbpf wants it for any program of an object that names a kernel structure. */
+	REQUIRE(lacks_kernel_btf());
 	ASSERT_OK(progs_open(progs, "follower"));
 	if (mode != FOLLOW_FAMILY)
 		ASSERT_OK(progs_leave_out(progs, "adopt"));

@@ -62,14 +62,12 @@ const char *lacks_bpf(void)
 
 const char *lacks_bpf_trampolines(void)
 {
-	const char *remedy = lacks_bpf();
+	const char *remedy = lacks_bpf() ?: lacks_kernel_btf();
 	struct progs leader, follower;
 	int link;
 
 	if (remedy)
 		return remedy;
-	if (access("/sys/kernel/btf/vmlinux", R_OK))
-		return "needs CONFIG_DEBUG_INFO_BTF";
 
 	/* Any other error is left for the case to meet and report. */
 	if (progs_open(&leader, "leader") || progs_load(&leader) ||

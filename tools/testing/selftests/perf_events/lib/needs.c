@@ -87,3 +87,8 @@ const char *lacks_disposable(void)
 		return NULL;
 	return "needs PERF_SELFTESTS_DISPOSABLE=1 on a machine that may crash";
 }
+
+const char *lacks_kernel_btf(void)
+{
+	return access("/sys/kernel/btf/vmlinux", R_OK) ? "needs CONFIG_DEBUG_INFO_BTF" : NULL;
+}

@@ -17,4 +17,6 @@ const char *lacks_high_res_timers(void);
 /* Leave to hang or crash the kernel, and to take CPUs offline. */
 const char *lacks_disposable(void);
 
+const char *lacks_kernel_btf(void);
+
 #endif /* SUITE_NEEDS_H */
