@@ -32,8 +32,7 @@ perf_agrees()
 	grep "^${ours:?},ns,i915/rcs0-busy/" "$log"
 }
 
-if [ "$(uname -m)" != x86_64 ] ||
-	[ -z "$(apt-get indextargets --no-release-info 'Release: bookworm-security')" ]; then
+if ! has_standin_headers; then
 	skip "i915 stand-in" "needs bookworm-security on x86_64, for the headers of its 6.12"
 	exit
 fi

@@ -19,8 +19,7 @@ is_caught()
 if [ -z "$FULL" ]; then
 	skip "i915 faults" "a boot for each: make test-full"
 	exit
-elif [ "$(uname -m)" != x86_64 ] ||
-	[ -z "$(apt-get indextargets --no-release-info 'Release: bookworm-security')" ]; then
+elif ! has_standin_headers; then
 	skip "i915 faults" "needs bookworm-security on x86_64, for the headers of its 6.12"
 	exit
 fi

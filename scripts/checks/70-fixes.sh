@@ -8,17 +8,6 @@ patches=("$PWD"/scripts/lab/fixes/*.patch)
 patched=$WORK/fixes/patched
 tree=$WORK/fixes/linux
 
-in_patched()
-{
-	git -C "$patched" -c user.name=check -c user.email=check@localhost \
-		-c commit.gpgsign=false "$@"
-}
-
-touched_files()
-{
-	sed -n 's|^--- a/||p' "$@" | sort -u
-}
-
 selftests()
 {
 	sed -n 's/^Selftest: //p' "$@"
@@ -33,9 +22,9 @@ apply()
 	rm -rf "$patched"
 	git init --quiet "$patched"
 	touched_files "$@" | (cd "$source" && xargs cp --parents --target-directory "$patched")
-	in_patched add .
-	in_patched commit --quiet --message unpatched
-	in_patched am "$@"
+	git_in "$patched" add .
+	git_in "$patched" commit --quiet --message unpatched
+	git_in "$patched" am "$@"
 }
 
 names_cases()

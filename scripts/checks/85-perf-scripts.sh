@@ -40,7 +40,7 @@ build_perf()
 		NO_SHELLCHECK=1 NO_RUST=1 "${@:4}" "$built/$1/perf/perf"
 }
 
-# passes TIMES GUEST SERIES SCRIPT SED_SCRIPT SUCCESS: TIMES runs print SUCCESS and end in 0.
+# passes STATUS GUEST SERIES SCRIPT SED_SCRIPT TEXT: every run prints TEXT and ends in STATUS.
 passes()
 {
 	local guest=$built/$2 log=$WORK/patches/${4%.sh}-$2-$3.log

@@ -9,7 +9,7 @@ export built=$WORK/patches/built
 
 in_tree()
 {
-	git -C "$tree" -c user.name=check -c user.email=check@localhost -c commit.gpgsign=false "$@"
+	git_in "$tree" "$@"
 }
 
 make_patched_tree()
@@ -21,7 +21,7 @@ make_patched_tree()
 	# git replaces files and never writes into them, so links are as good as a copy.
 	[ -z "$FULL" ] || cp --archive --link "$source/." "$tree" || cp --archive "$source/." "$tree"
 	in_tree init --quiet
-	sed -n 's|^--- a/||p' "$series"/*/*.patch | sort -u | while read -r name; do
+	touched_files "$series"/*/*.patch | while read -r name; do
 		[ ! -e "$source/$name" ] || echo "$name"
 	done > "$series.files"
 	rsync --archive --files-from "$series.files" "$source" "$tree"

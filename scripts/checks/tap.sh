@@ -50,3 +50,22 @@ results()
 		grep -q '^not ok ' <<< "$output" || echo "not ok $*"
 	fi
 }
+
+# git_in DIRECTORY ARGUMENT...: for a scratch repository, whatever the user's identity.
+git_in()
+{
+	git -C "$1" -c user.name=check -c user.email=check@localhost -c commit.gpgsign=false "${@:2}"
+}
+
+# touched_files PATCH...
+touched_files()
+{
+	sed -n 's|^--- a/||p' "$@" | sort -u
+}
+
+# Whether the i915 stand-in can be built for Debian's 6.12.
+has_standin_headers()
+{
+	[ "$(uname -m)" = x86_64 ] &&
+		[ -n "$(apt-get indextargets --no-release-info 'Release: bookworm-security')" ]
+}

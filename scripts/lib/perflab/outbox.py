@@ -73,10 +73,9 @@ class Outbox:
             raise LabError(f"{self._tree / name}: {error}") from error
         self.write(name, "\n".join(lines))
 
-    def apply(self, patch: Path) -> bool:
-        """Whether it fitted."""
+    def apply(self, patch: Path) -> None:
+        """One that does not fit changes nothing."""
         self._git("apply", "--whitespace=nowarn", patch, allow=1)
-        return bool(self._git("status", "--porcelain"))
 
     def commit(self, message: str) -> bool:
         """Whether there was a change."""

@@ -42,8 +42,12 @@ def _items(file: str, source: str) -> Iterator[_Item]:
         depth += line.count("{") - line.count("}")
         if not so_far:
             start = start if text[number].strip() else number + 1
-        elif not line.endswith("\\") if so_far[0] == "#" else (
-                not depth and line.endswith((";", "}"))):
+            continue
+        if so_far[0] == "#":
+            complete = not line.endswith("\\")
+        else:
+            complete = not depth and line.endswith((";", "}"))
+        if complete:
             yield _Item(file, range(start, number + 1), so_far)
             start, depth = number + 1, 0
 

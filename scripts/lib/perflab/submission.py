@@ -140,10 +140,12 @@ def write(project: Path, tree: Path, scratch: Path, directory: Path) -> dict[str
 
     def commit(patch: Patch) -> bool:
         if patch.ready_made:
-            if not outbox.apply(patch.ready_made):
-                host.say(f"leaving out {patch.ready_made.name}: the tree has it already, or it "
-                         "does not apply. Check the cover letter against what is left")
-            return outbox.commit(patch.message)
+            outbox.apply(patch.ready_made)
+            if outbox.commit(patch.message):
+                return True
+            host.say(f"leaving out {patch.ready_made.name}: the tree has it already, or it "
+                     "does not apply. Check the cover letter against what is left")
+            return False
         for name in green if patch.adds_red_cases else patch.files:
             if name in editors:
                 outbox.edit(name, editors[name])

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TextIO
 
-from . import layout
+from . import arch, layout
 from .console import MAX_LINE, Console, Line
-from . import arch
 from .errors import LabError
 from .known import Machine
 

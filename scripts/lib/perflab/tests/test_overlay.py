@@ -31,25 +31,32 @@ PROJECT = {
 A_TEST = f"{SELFTESTS}/a_test.c"
 
 
-class Overlay(Scratch):
+class TreeAndProject(Scratch):
+    tree_files, project_files = TREE, PROJECT
+
     def setUp(self):
         super().setUp()
-        for top, files in (("my tree", TREE), ("project", PROJECT)):
+        for top, files in (("my tree", self.tree_files), ("project", self.project_files)):
             for name, text in files.items():
                 self.write(f"{top}/{name}", text)
         self.tree, self.project = self.directory / "my tree", self.directory / "project"
-        self.pristine = self.snapshot()
-
-    def snapshot(self):
-        return {str(path.relative_to(self.tree)): (path.is_file() and path.read_text(),
-                                                   path.stat().st_mode)
-                for path in self.tree.rglob("*")}
 
     def overlay(self, *options, code=0):
         with mock.patch("perflab.layout.checkout", lambda: self.project):
             got, text = self.perflab("overlay", self.tree, *options)
         self.assertEqual(got, code, text)
         return text
+
+
+class Overlay(TreeAndProject):
+    def setUp(self):
+        super().setUp()
+        self.pristine = self.snapshot()
+
+    def snapshot(self):
+        return {str(path.relative_to(self.tree)): (path.is_file() and path.read_text(),
+                                                   path.stat().st_mode)
+                for path in self.tree.rglob("*")}
 
     def assert_refused(self, cause, *options):
         before = self.snapshot()

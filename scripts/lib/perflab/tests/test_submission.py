@@ -3,13 +3,11 @@ import os
 import subprocess
 import unittest
 from fnmatch import fnmatchcase
-from unittest import mock
 
 from perflab import redcases
 from perflab.layout import SELFTESTS
 
 from . import test_overlay
-from .support import Scratch
 
 PROGRAM = """\
 #include "lib/expect.h"
@@ -129,13 +127,12 @@ PROJECT = {**test_overlay.PROJECT, test_overlay.A_TEST: PROGRAM, "scripts/lab/se
            "scripts/lab/fixes/a.patch": FIX, "scripts/lab/known-defects.ini": DEFECTS}
 
 
-class Patches(Scratch):
+class Patches(test_overlay.TreeAndProject):
+    tree_files, project_files = TREE, PROJECT
+
     def setUp(self):
         super().setUp()
-        for top, files in (("my tree", TREE), ("project", PROJECT)):
-            for name, text in files.items():
-                self.write(f"{top}/{name}", text)
-        self.tree, self.out = self.directory / "my tree", self.directory / "out going"
+        self.out = self.directory / "out going"
         self.git("init", "--quiet")
         self.git("config", "user.name", "The Sender")
         self.git("config", "user.email", "sender@localhost")
@@ -145,12 +142,6 @@ class Patches(Scratch):
     def git(self, *arguments):
         return subprocess.run(["git", "-C", self.tree, *arguments], check=True, text=True,
                               stdout=subprocess.PIPE).stdout
-
-    def overlay(self, *options, code=0):
-        with mock.patch("perflab.layout.checkout", lambda: self.directory / "project"):
-            got, text = self.perflab("overlay", self.tree, *options)
-        self.assertEqual(got, code, text)
-        return text
 
     def apply(self):
         self.git("am", "--quiet", "--empty=drop", *sorted(self.out.glob("*/*.patch")))

@@ -89,7 +89,7 @@ bool busy_report(FILE *out, const struct busy_run *run)
 
 		fprintf(out, "# %s %2d: time %lld busy %lld %+6.0f ppm", run->engine, i + 1,
 			window->time, window->busy,
-				in_ppm(window->busy - window->time, window->time));
+			in_ppm(window->busy - window->time, window->time));
 		if (window_is_bad(run, window))
 			fprintf(out, ", beyond %.0f",
 				in_ppm(window_bound(run, window), window->time));

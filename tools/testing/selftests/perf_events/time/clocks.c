@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/* cpu-clock and task-clock. */
+
+FIXTURE(clocks)
+{
+	struct stopwatch watch;
+	struct event event;
+};
+
+FIXTURE_VARIANT(clocks)
+{
+	enum perf_sw_ids id;
+};
+
+FIXTURE_VARIANT_ADD(clocks, cpu_clock) { PERF_COUNT_SW_CPU_CLOCK };
+FIXTURE_VARIANT_ADD(clocks, task_clock) { PERF_COUNT_SW_TASK_CLOCK };
+
+FIXTURE_SETUP(clocks)
+{
+	REQUIRE(lacks_perf());
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OK(stopwatch_open(&self->watch));
+	event_init_software(&self->event, variant->id);
+	self->event.attr.disabled = 1;
+}
+
+FIXTURE_TEARDOWN(clocks)
+{
+}
+
+/* A clock counts nanoseconds while it is enabled, whether read running or stopped. */
+TEST_F(clocks, count_nanoseconds)
+{
+	__u64 least = 0, most = 0, start;
+
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	for (int round = 0; round < 2; round++) {
+		SPIN();
+		start = NOW();
+		ASSERT_OK(event_enable(&self->event));
+		least += SPIN();
+		EXPECT_BETWEEN(least, READ_VALUE(&self->event), most + NOW() - start);
+		least += SPIN();
+		ASSERT_OK(event_disable(&self->event));
+		most += NOW() - start;
+		EXPECT_BETWEEN(least, READ_VALUE(&self->event), most);
+	}
+}
+
+/* A reader adds the time since the page's last update, so a start must be one. */
+TEST_F(clocks, starting_updates_the_user_page)
+{
+	struct ring ring;
+	__u32 lock;
+
+	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &ring, 0);
+	lock = ring.page->lock;
+	ASSERT_OK(event_enable(&self->event));
+	EXPECT_NE(lock, ring.page->lock);
+}
+
+/* IOC_RESET also drops what a running clock has not yet added to its count. */
+TEST_F(clocks, reset_while_running)
+{
+	__u64 start, least;
+
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OK(event_enable(&self->event));
+	SPIN();
+	start = NOW();
+	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_RESET, 0));
+	least = SPIN();
+	EXPECT_BETWEEN(least, READ_VALUE(&self->event), NOW() - start);
+}
+
+/* A task's clock and times stand still while another task has its CPU. */
+TEST_F(clocks, stop_with_their_task)
+{
+	__u64 start, ours, theirs, most;
+	struct worker worker;
+	struct counts counts;
+
+	ASSERT_OK(worker_fork(&worker));
+	ASSERT_OPEN(&self->event, TARGET_TASK(worker.pid), NULL);
+	start = NOW();
+	ASSERT_OK(event_enable(&self->event));
+	ours = SPIN();
+	theirs = SPIN_IN(&worker);
+	ours += SPIN();
+	counts = READ_COUNTS(&self->event);
+	most = NOW() - start - ours;
+
+	EXPECT_BETWEEN(theirs, counts.value[0], most);
+	EXPECT_BETWEEN(theirs, counts.enabled, most);
+	EXPECT_SAME(counts.enabled, counts.running);
+}
+
+/* A read from another CPU fetches the count of a clock that is running there. */
+TEST_F(clocks, read_from_afar)
+{
+	struct counts before, after;
+	struct worker worker;
+	__u64 least;
+
+	REQUIRE(lacks_subject(ON_OTHER_CPU));
+	ASSERT_OK(worker_fork(&worker) ?: worker_pin(&worker, test_cpu(1)));
+	ASSERT_OPEN(&self->event, TARGET_CPU(test_cpu(1)), NULL);
+	ASSERT_OK(event_enable(&self->event));
+	before = READ_COUNTS(&self->event);
+	least = SPIN_IN(&worker);
+	after = READ_COUNTS(&self->event);
+
+	EXPECT_LE(before.value[0] + least, after.value[0]);
+	EXPECT_LE(before.running + least, after.running);
+}
+
+/* The clock and times of children are added to the parent's, alive or not. */
+TEST_F(clocks, children_add_up)
+{
+	__u64 start = NOW(), least = 0, most;
+	struct worker dead, alive;
+	struct counts counts[2];
+	struct event grouped;
+
+	self->event.attr.inherit = 1;
+	self->event.attr.disabled = 0;
+	grouped = self->event;
+	grouped.attr.read_format |= PERF_FORMAT_GROUP;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OPEN(&grouped, TARGET_SELF, NULL);
+	ASSERT_OK(worker_fork(&dead) ?: worker_fork(&alive));
+	/* Each share must outweigh the cost of the forks, or its loss would not show. */
+	for (__u64 forks = READ_COUNTS(&self->event).enabled; least < 3 * forks;)
+		least += SPIN_IN(&dead) + SPIN_IN(&alive);
+	ASSERT_OK(worker_exit(&dead));
+	counts[0] = READ_COUNTS(&self->event);
+	counts[1] = READ_COUNTS(&grouped);
+	/* All three tasks share one CPU. */
+	most = NOW() - start;
+
+	for (int i = 0; i < 2; i++) {
+		EXPECT_BETWEEN(least, counts[i].value[0], most);
+		EXPECT_BETWEEN(least, counts[i].enabled, most);
+		EXPECT_SAME(counts[i].enabled, counts[i].running);
+	}
+}
