@@ -25,6 +25,8 @@ passes_checkpatch()
 	printf '%s\0' "$series"/*/*[0-9][0-9][0-9][0-9]-*.patch | grep -zv cover-letter |
 		xargs -0 -n 4 -P "$(nproc)" scripts/checkpatch.pl --no-signoff --terse \
 			--no-summary --show-types --ignore FILE_PATH_CHANGES > "$series.log" || true
+	# This known complaint shows that it ran.
+	grep 'INCLUDE_LINUX.*perf_regs' "$series.log"
 	! grep -v -e 'reader-of-the-metric.*PREFER_DEFINED_ATTRIBUTE_MACRO' \
 		-e 'INCLUDE_LINUX.*perf_regs' -e UNKNOWN_COMMIT_ID "$series.log"
 }

@@ -172,13 +172,14 @@ TEST(switches_name_the_other_task)
 	struct listener listener;
 	struct worker thread;
 	struct record record;
-	int checked = 0;
+	const int rounds = 5;
+	int checked = 0, indirect = 0;
 
 	listener_init(_metadata, &listener);
 	listener.event.attr.context_switch = 1;
 	ASSERT_OK(worker_thread(&thread));
 	listener_open(_metadata, &listener, -1);
-	for (int i = 0; i < 5; i++)
+	for (int i = 0; i < rounds; i++)
 		ASSERT_OK(worker_cause(&thread, &source_faults, 0));
 	ASSERT_OK(event_disable(&listener.event));
 
@@ -190,7 +191,7 @@ TEST(switches_name_the_other_task)
 			next = other;
 		} else if (other.tid == next.tid && other.pid != getpid()) {
 			/* Both name a third task, which a sandbox's kernel may leave unrecorded. */
-			continue;
+			indirect += previous.tid == thread.pid || record.sample.tid == thread.pid;
 		} else if (previous.tid == thread.pid || record.sample.tid == thread.pid) {
 			/* Other programs' tasks may exit, and lose their ids, at any time. */
 			EXPECT_SAME(getpid(), previous.tid == thread.pid ? other.pid : next.pid);
@@ -198,7 +199,9 @@ TEST(switches_name_the_other_task)
 			checked++;
 		}
 	}
-	EXPECT_LE(5, checked);
+	/* Each round switches to the thread and back. It may have been running at the start. */
+	EXPECT_LE(2 * rounds - 1, checked + indirect);
+	EXPECT_LE(rounds, checked);
 }
 
 static void expect_namespaces(struct __test_metadata *_metadata, struct record record, pid_t pid)
