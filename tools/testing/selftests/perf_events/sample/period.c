@@ -24,7 +24,6 @@ FIXTURE_SETUP(period)
 	INIT_FROM(&self->event, variant->source);
 	event_sample(&self->event, 5, PERF_SAMPLE_READ);
 	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 1);
-	ASSERT_START(&self->event);
 }
 
 FIXTURE_TEARDOWN(period)
@@ -43,6 +42,7 @@ static void expect_samples_at(struct __test_metadata *_metadata, struct ring *ri
 /* Every Nth event is sampled, no sooner and no later. */
 TEST_F(period, every_nth)
 {
+	ASSERT_START(&self->event);
 	variant->source->cause(4);
 	EXPECT_EMPTY(&self->ring);
 	variant->source->cause(20);
@@ -52,6 +52,7 @@ TEST_F(period, every_nth)
 /* A period that has begun goes on after a pause, a sleep or a move to another CPU. */
 TEST_F(period, survives_interruptions)
 {
+	ASSERT_START(&self->event);
 	for (int round = 0; round < 6; round++) {
 		variant->source->cause(2);
 		ASSERT_OK(event_disable(&self->event));
@@ -66,6 +67,7 @@ TEST_F(period, survives_interruptions)
 /* A period that is set while the event is disabled begins when it is enabled. */
 TEST_F(period, set_while_disabled)
 {
+	ASSERT_START(&self->event);
 	variant->source->cause(2);
 	ASSERT_OK(event_disable(&self->event));
 	ASSERT_OK(event_set_period(&self->event, 7));
@@ -79,6 +81,7 @@ TEST_F(period, set_while_running)
 {
 	__u64 first;
 
+	ASSERT_START(&self->event);
 	ASSERT_OK(event_set_period(&self->event, 3));
 	variant->source->cause(10);
 	ASSERT_OK(ring_drain(&self->ring, PERF_RECORD_SAMPLE));
