@@ -351,19 +351,6 @@ TEST(uprobe_raises_a_semaphore)
 	EXPECT_EQ(1, __atomic_load_n(&semaphore, __ATOMIC_SEQ_CST));
 }
 
-static __u64 kernel_address(const char *wanted)
-{
-	FILE *symbols = fopen("/proc/kallsyms", "re");
-	char name[512];
-	__u64 address;
-
-	while (symbols && fscanf(symbols, "%llx %*c %511s%*[^\n]", &address, name) == 2) {
-		if (!strcmp(name, wanted))
-			return address;
-	}
-	return 0;
-}
-
 /*
  * With a kprobe_func of NULL, the kprobe is placed at kprobe_addr.
  * Source: perf_event_open(2), kprobe_func.
@@ -375,7 +362,7 @@ TEST(kprobe_by_address)
 	INIT_FROM(&event, &source_kernel_calls);
 	REQUIRE(lacks_kernel_addresses());
 	event.attr.kprobe_func = 0;
-	event.attr.kprobe_addr = kernel_address(KPROBE_FUNCTION);
+	event.attr.kprobe_addr = kernel_symbol_address(KPROBE_FUNCTION);
 	REQUIRE(event.attr.kprobe_addr ? NULL : "needs CONFIG_KALLSYMS");
 	ASSERT_OPEN(&event, TARGET_SELF, NULL);
 	source_kernel_calls.cause(3);

@@ -151,19 +151,24 @@ int event_init_tracepoint(struct event *event, const char *name)
 	return err;
 }
 
-/* Opening the file with O_TRUNC would remove everybody's probes. */
-static int append_line(const char *file, const char *line)
+int tracefs_read(char *text, size_t size, const char *name)
+{
+	return find_tracefs() ?: file_read(text, size, "%s/%s", tracefs, name);
+}
+
+/* Opening a list of probes with O_TRUNC would remove everybody's. */
+int tracefs_write(const char *name, const char *text)
 {
 	char path[PATH_MAX];
 	int fd, err = find_tracefs();
 
 	if (err)
 		return err;
-	snprintf(path, sizeof(path), "%s/%s", tracefs, file);
+	snprintf(path, sizeof(path), "%s/%s", tracefs, name);
 	fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 	if (fd < 0)
 		return -errno;
-	err = write(fd, line, strlen(line)) < 0 ? -errno : 0;
+	err = write(fd, text, strlen(text)) < 0 ? -errno : 0;
 	close(fd);
 	return err;
 }
@@ -172,7 +177,7 @@ const char *lacks_probe_definitions(const char *file)
 {
 	const char *remedy = lacks_sys_admin() ?: lacks_unlocked_kernel() ?:
 			     lacks_tracepoint("sched/sched_switch");
-	int err = remedy ? 0 : append_line(file, "");
+	int err = remedy ? 0 : tracefs_write(file, "");
 
 	if (err == -ENOENT)
 		return *file == 'u' ? "needs CONFIG_UPROBE_EVENTS" : "needs CONFIG_KPROBE_EVENTS";
@@ -181,21 +186,21 @@ const char *lacks_probe_definitions(const char *file)
 
 static int remove_probes(const char *file, const char *unused)
 {
-	int err = append_line(file, "-:" PROBE_GROUP "/");
+	int err = tracefs_write(file, "-:" PROBE_GROUP "/");
 
 	return err == -ENOENT ? 0 : err;
 }
 
 int probe_define(const char *file, const char *format, ...)
 {
-	static bool noted[2];
+	static bool noted;
 	char line[4096];
 	va_list args;
-	int err = noted[*file == 'u'] ? 0 : undo_after_case(remove_probes, file, "");
+	int err = noted ? 0 : undo_after_case(remove_probes, "dynamic_events", "");
 
-	noted[*file == 'u'] = true;
+	noted = true;
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
-	return err ?: append_line(file, line);
+	return err ?: tracefs_write(file, line);
 }

@@ -26,12 +26,16 @@ int tracepoint_field(const struct tracepoint *tracepoint, const struct sample *s
 int tracepoint_bytes(const struct tracepoint *tracepoint, const struct sample *sample,
 		     const char *field, struct bytes *bytes);
 
+/* @name is a path within tracefs. A write appends. */
+int tracefs_read(char *text, size_t size, const char *name);
+int tracefs_write(const char *name, const char *text);
+
 /* The group of the probes that the cases define. */
 #define PROBE_GROUP	"perf_selftests"
 
 /* @file is "uprobe_events" or "kprobe_events". */
 const char *lacks_probe_definitions(const char *file);
-/* Adds a line to @file. Whatever it has of PROBE_GROUP is removed after the case. */
+/* Adds a line to such a file or to "dynamic_events". PROBE_GROUP is removed after the case. */
 int probe_define(const char *file, const char *format, ...) __printf(2, 3);
 
 #endif /* SUITE_TRACE_H */

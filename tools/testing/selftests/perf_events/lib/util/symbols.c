@@ -124,3 +124,19 @@ const char *symbol_describe(char *text, size_t size, __u64 address)
 		snprintf(text, size, "0x%llx", address);
 	return text;
 }
+
+__u64 kernel_symbol_address(const char *name)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	__u64 address, found = 0;
+	char listed[512];
+
+	if (!symbols)
+		return 0;
+	while (!found && fscanf(symbols, "%llx %*c %511s%*[^\n]", &address, listed) == 2) {
+		if (!strcmp(listed, name))
+			found = address;
+	}
+	fclose(symbols);
+	return found;
+}

@@ -23,4 +23,7 @@ int symbol_find(struct symbol *symbol, const char *name);
 /* Writes "symbol+0x4", or the bare address if no symbol covers it. Returns @text. */
 const char *symbol_describe(char *text, size_t size, __u64 address);
 
+/* The address that /proc/kallsyms gives for @name, or 0. */
+__u64 kernel_symbol_address(const char *name);
+
 #endif /* SUITE_SYMBOLS_H */
