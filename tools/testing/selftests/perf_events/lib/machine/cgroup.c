@@ -164,22 +164,10 @@ static int wake_implicit_controllers(void)
 	return err ?: control(NULL, change);
 }
 
-int cgroup_create(struct cgroup *cgroup, const struct cgroup *parent)
+int cgroup_recreate(struct cgroup *cgroup)
 {
-	static int created;
 	char dir[PATH_MAX];
 	struct stat status;
-	int err;
-
-	err = find_root() ?: wake_implicit_controllers();
-	if (err)
-		return err;
-	if (snprintf(cgroup->path, sizeof(cgroup->path), "%s/perf-selftests-%d-%d",
-		     parent ? parent->path : "", getpid(), created++) >= (int)sizeof(cgroup->path))
-		return -ENAMETOOLONG;
-	err = undo_after_case(remove_cgroup, cgroup->path, "");
-	if (err)
-		return err;
 
 	snprintf(dir, sizeof(dir), "%s%s", root, cgroup->path);
 	if (mkdir(dir, 0755))
@@ -189,6 +177,27 @@ int cgroup_create(struct cgroup *cgroup, const struct cgroup *parent)
 		return -errno;
 	cgroup->id = status.st_ino;
 	return 0;
+}
+
+int cgroup_create(struct cgroup *cgroup, const struct cgroup *parent)
+{
+	static int created;
+	int err;
+
+	err = find_root() ?: wake_implicit_controllers();
+	if (err)
+		return err;
+	if (snprintf(cgroup->path, sizeof(cgroup->path), "%s/perf-selftests-%d-%d",
+		     parent ? parent->path : "", getpid(), created++) >= (int)sizeof(cgroup->path))
+		return -ENAMETOOLONG;
+	return undo_after_case(remove_cgroup, cgroup->path, "") ?: cgroup_recreate(cgroup);
+}
+
+int cgroup_remove(struct cgroup *cgroup)
+{
+	close(cgroup->fd);
+	cgroup->fd = -1;
+	return remove_cgroup(cgroup->path, "");
 }
 
 int cgroup_move(const struct cgroup *cgroup, pid_t pid)

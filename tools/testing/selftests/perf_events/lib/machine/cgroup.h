@@ -19,6 +19,9 @@ const char *lacks_cgroup_v2(void);
 
 /* @parent may be NULL. */
 int cgroup_create(struct cgroup *cgroup, const struct cgroup *parent);
+/* For a case that needs many fresh cgroups: a new one can take the path of one that is removed. */
+int cgroup_remove(struct cgroup *cgroup);
+int cgroup_recreate(struct cgroup *cgroup);
 /* Moves a process, 0 being the caller. */
 int cgroup_enter(const struct cgroup *cgroup, pid_t pid);
 /* The same for a process that may change its own affinity meanwhile. */

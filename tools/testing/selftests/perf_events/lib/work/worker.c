@@ -8,12 +8,16 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "known_work.h"
 #include "lib/cpu/cpumask.h"
 #include "lib/cpu/task.h"
+#include "lib/util/await.h"
+#include "lib/util/file.h"
 #include "lib/util/seccomp.h"
 #include "lib/util/symbols.h"
 #include "worker.h"
@@ -250,6 +254,20 @@ int worker_switch_to(struct worker *worker, struct worker *next)
 	return send_order(worker, WAKE, 0, next->orders[1]) ?: await_reply(next);
 }
 
+int worker_call_and_switch(struct worker *worker, int (*job)(void *arg), void *arg,
+			   struct worker *next)
+{
+	/* In one write, so that it does not sleep between them. */
+	const struct order orders[] = {
+		{ CALL, (uintptr_t)job - (uintptr_t)serve, (uintptr_t)arg },
+		{ WAKE, 0, next->orders[1] },
+	};
+
+	if (write(worker->orders[1], orders, sizeof(orders)) < 0)
+		return -errno;
+	return await_reply(next) ?: await_reply(worker);
+}
+
 static int pin_job(void *cpu)
 {
 	return pin_to_cpu((long)cpu);
@@ -292,4 +310,74 @@ int worker_exit(struct worker *worker)
 	while (!syscall(SYS_tgkill, getpid(), worker->pid, 0))
 		usleep(100);
 	return 0;
+}
+
+/* Unlike a task's state, this file says "running" until the scheduler has switched away. */
+static int open_syscall_file(const struct worker *worker)
+{
+	char path[32];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", worker->pid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+/* Waits until the task is blocked in system call @number, or with -1 in any way. Closes @fd. */
+static int await_blocked(int fd, long number)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC;
+	int err = -ETIMEDOUT;
+
+	do {
+		char text[32] = "";
+
+		if (pread(fd, text, sizeof(text) - 1, 0) < 0)
+			err = -errno;
+		else if (strcmp(text, "running\n") && (number < 0 || atol(text) == number))
+			err = 0;
+		else
+			usleep(1);
+	} while (err == -ETIMEDOUT && clock_ns(CLOCK_MONOTONIC) < deadline);
+	close(fd);
+	return err;
+}
+
+const char *lacks_view_of_sleep(const struct worker *worker)
+{
+	char text[256];
+
+	if (file_read(text, sizeof(text), "/proc/self/syscall"))
+		return "needs /proc/PID/syscall";
+	memset(text, 0, sizeof(text));
+	if (readlink("/proc/self", text, sizeof(text) - 1) < 0 || atoi(text) != getpid())
+		return "needs /proc mounted for its own pid namespace";
+	if (file_read(text, sizeof(text), "/proc/%d/syscall", worker->pid))
+		return "needs permission to ptrace";
+	return NULL;
+}
+
+int worker_await_sleep(const struct worker *worker)
+{
+	int fd = open_syscall_file(worker);
+
+	return fd < 0 ? fd : await_blocked(fd, SYS_read);
+}
+
+int worker_exit_fully(struct worker *worker)
+{
+	/* A zombie's files belong to root. */
+	int fd = open_syscall_file(worker), err;
+	siginfo_t info;
+
+	if (fd < 0)
+		return fd;
+	err = send_order(worker, EXIT, 0, 0);
+	if (!err && waitid(P_PID, worker->pid, &info, WEXITED | WNOWAIT))
+		err = -errno;
+	if (err) {
+		close(fd);
+		return err;
+	}
+	return await_blocked(fd, -1) ?: child_reap(worker->pid);
 }

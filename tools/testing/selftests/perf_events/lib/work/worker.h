@@ -37,6 +37,9 @@ int worker_call(struct worker *worker, int (*job)(void *arg), void *arg);
  * two. Both must be prepared, and on the same CPU.
  */
 int worker_switch_to(struct worker *worker, struct worker *next);
+/* The same, straight after @worker has run @job. Returns what that does. */
+int worker_call_and_switch(struct worker *worker, int (*job)(void *arg), void *arg,
+			   struct worker *next);
 int worker_pin(struct worker *worker, int cpu);
 int worker_prefault(struct worker *worker);
 /* From now on it waits by spinning, so the kernel finds its events on a CPU. */
@@ -46,5 +49,13 @@ int worker_keep_busy(struct worker *worker);
 int worker_exec(struct worker *worker);
 /* Returns when the kernel has finished with the task's events. */
 int worker_exit(struct worker *worker);
+
+/*
+ * A worker runs on for a moment after it has replied, and a process after it has been reaped.
+ * These return only when it is off its CPU, and will stay so.
+ */
+const char *lacks_view_of_sleep(const struct worker *worker);
+int worker_await_sleep(const struct worker *worker);
+int worker_exit_fully(struct worker *worker);
 
 #endif /* SUITE_WORKER_H */
