@@ -1,179 +1,174 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Random sequences of steps, against a model that predicts every count exactly. */
+/* Random sequences of steps, against a model that predicts counts, times and samples. */
 #include "lib/harness/expect.h"
 #include "lib/util/setting.h"
-#include "model/explain.h"
-#include "model/perform.h"
-#include "model/predict.h"
-#include "model/steps.h"
+#include "model/compare.h"
+#include "model/notation.h"
+#include "model/sequence.h"
+#include "model/shrink.h"
 
 #define SEED_VARIABLE	"PERF_SELFTESTS_MODEL_SEED"
 #define STEPS_VARIABLE	"PERF_SELFTESTS_MODEL_STEPS"
 
-#define QUICK_SEQUENCES	24
 /* With a seed from the user. Longer searches repeat the case. */
 #define SEARCH_NS	(10 * NSEC_PER_SEC)
 /* Shrinking in an emulator outlasts the harness's 30 seconds. */
 #define TIMEOUT		110
 
+#define ALL_PARTS	(WITH_TIMES | WITH_CGROUPS | WITH_RINGS)
+
 FIXTURE(sequences)
 {
-	struct stage stage;
-	struct sequence sequence;
+	struct trial trial;
 };
 
 FIXTURE_VARIANT(sequences)
 {
-	bool any_use;
+	unsigned int features;
+	/* Without a seed from the user. */
+	unsigned int sequences;
 };
 
-/* Keeps clear of known defects, and so passes on the kernels that have them. */
-FIXTURE_VARIANT_ADD(sequences, common_use) { false };
-FIXTURE_VARIANT_ADD(sequences, any_use) { true };
+/* Those without ANY_USE keep clear of known defects, and so pass on the kernels that have them. */
+FIXTURE_VARIANT_ADD(sequences, common_use) { 0, 24 };
+FIXTURE_VARIANT_ADD(sequences, any_use) { ANY_USE, 24 };
+FIXTURE_VARIANT_ADD(sequences, cgroups) { WITH_TIMES | WITH_CGROUPS, 8 };
+FIXTURE_VARIANT_ADD(sequences, rings) { WITH_TIMES | WITH_RINGS, 8 };
+FIXTURE_VARIANT_ADD(sequences, all_parts) { ALL_PARTS | ANY_USE, 8 };
+FIXTURE_VARIANT_ADD(sequences, threads) { WITH_TIMES | WITH_RINGS | WITH_THREADS, 8 };
+FIXTURE_VARIANT_ADD(sequences, all_parts_in_threads) {
+	ALL_PARTS | WITH_THREADS | WITH_RISKS | ANY_USE, 8
+};
 
 FIXTURE_SETUP(sequences)
 {
-	REQUIRE(lacks_cpu_events() ?: source_syscalls.lacks() ?: lacks_two_cpus());
-	ASSERT_OK(stage_open(&self->stage));
+	struct stage *stage = &self->trial.stage;
+
+	REQUIRE(lacks_stage(variant->features));
+	ASSERT_OK(stage_open(stage, variant->features));
+	if (variant->features & WITH_TIMES) {
+		REQUIRE(lacks_view_of_sleep(&stage->ancestor));
+		ASSERT_OK(calibrate(stage));
+	}
+	if (variant->features & WITH_THREADS)
+		ASSERT_OK(threads_start(&self->trial.threads, stage));
 }
 
 FIXTURE_TEARDOWN(sequences)
 {
 }
 
-static void draw_sequence(struct sequence *sequence, __u32 seed, bool any_use)
+static void report(struct __test_metadata *_metadata, const struct trial *trial)
 {
-	unsigned short random[3] = { 0, seed, seed >> 16 };
-	struct model model;
-
-	model_init(&model, any_use);
-	for (sequence->length = 0; sequence->length < MAX_STEPS;) {
-		struct step step = draw_step(random);
-
-		if (model_allows(&model, &step)) {
-			predict(&model, &step);
-			sequence->steps[sequence->length++] = step;
-		}
-	}
-}
-
-/* Replaces @sequence with @simpler if that fails too. */
-static bool still_fails(struct __test_metadata *_metadata, struct stage *stage,
-			struct sequence *sequence, struct sequence simpler, bool any_use)
-{
-	if (sequence_agrees(_metadata, stage, &simpler, any_use))
-		return false;
-	*sequence = simpler;
-	return true;
-}
-
-/* Drops ever shorter runs of steps, and then the flags that do not matter. */
-static void shrink(struct __test_metadata *_metadata, struct stage *stage,
-		   struct sequence *sequence, bool any_use)
-{
-	struct sequence simpler;
-
-	for (int run = sequence->length / 2; run;) {
-		int before = sequence->length;
-
-		for (int end = before; end >= run; end -= run) {
-			if (end >= sequence->length)
-				continue;
-			simpler = *sequence;
-			simpler.length -= run;
-			memmove(&simpler.steps[end - run], &simpler.steps[end],
-				(sequence->length - end) * sizeof(struct step));
-			still_fails(_metadata, stage, sequence, simpler, any_use);
-		}
-		if (run > 1 || sequence->length == before)
-			run /= 2;
-	}
-
-	for (int i = 0; i < sequence->length; i++) {
-		for (int bit = 0; bit < ARRAY_SIZE(flags) && i < sequence->length; bit++) {
-			simpler = *sequence;
-			simpler.steps[i].flags &= ~(1 << bit);
-			if (simpler.steps[i].op <= RESET && sequence->steps[i].flags & 1 << bit)
-				still_fails(_metadata, stage, sequence, simpler, any_use);
-		}
-	}
-}
-
-static void report(struct __test_metadata *_metadata, const struct stage *stage,
-		   const struct sequence *sequence)
-{
-	TH_LOG("with task 0 on CPU 0 and task 1 on CPU 1:");
-	for (int i = 0; i < sequence->length; i++)
-		tell_step(&sequence->steps[i]);
+	TH_LOG("with task 0 on CPU 0 and task 1 on CPU 1%s:",
+	       trial->stage.features & WITH_CGROUPS ? ", in cgroup 1, a child of cgroup 0" : "");
+	for (int i = 0; i < trial->failed.length; i++)
+		tell_step(&trial->failed.steps[i]);
 	fprintf(TH_LOG_STREAM, "# replay with " STEPS_VARIABLE "=");
-	write_sequence(sequence);
+	write_sequence(&trial->failed);
 	fputc('\n', TH_LOG_STREAM);
-	fail_at(ASSERTED_HERE, "%s", stage->disagreements[UNEXPLAINED]);
+	fail_at(ASSERTED_HERE, "%s", trial->finding.text);
 }
 
-static void report_once(struct __test_metadata *_metadata, const struct stage *stage,
+/* How many sequences have shown each cause. */
+static unsigned int shown[CAUSES];
+
+static void report_once(struct __test_metadata *_metadata, const struct findings *findings,
 			enum cause cause, const char *origin)
 {
-	static bool reported[CAUSES];
+	const struct finding *finding = &findings->first[cause];
 
-	if (reported[cause] || !*stage->disagreements[cause])
-		return;
-	reported[cause] = true;
-	fail_at(EXPECTED_HERE, "%s: %s", origin, stage->disagreements[cause]);
+	if (*finding->text && !shown[cause]++)
+		fail_at(EXPECTED_HERE, "%s: after %d steps, %s", origin, finding->steps,
+			finding->text);
 }
 
-/* These do not end the case, and are not shrunk: each has a case in regression_test. */
-static void report_explained(struct __test_metadata *_metadata, const struct stage *stage,
+/* These do not end the case, and are not shrunk: each has a small case of its own. */
+static void report_explained(struct __test_metadata *_metadata, const struct findings *findings,
 			     const char *origin)
 {
-	NAMED_CHECK(model_late_sibling, report_once(_metadata, stage, LATE_SIBLING, origin));
-	NAMED_CHECK(model_lost_exec_flag, report_once(_metadata, stage, LOST_EXEC_FLAG, origin));
-	NAMED_CHECK(model_kept_by_reset, report_once(_metadata, stage, KEPT_BY_RESET, origin));
+#define REPORT(cause)	report_once(_metadata, findings, cause, origin)
+	NAMED_CHECK(model_late_sibling, REPORT(LATE_SIBLING));
+	NAMED_CHECK(model_lost_exec_flag, REPORT(LOST_EXEC_FLAG));
+	NAMED_CHECK(model_kept_by_reset, REPORT(KEPT_BY_RESET));
+	NAMED_CHECK(model_fast_cgroup_clock, REPORT(FAST_CGROUP_CLOCK));
+	NAMED_CHECK(model_cgroup_clock_not_started, REPORT(CGROUP_CLOCK_NOT_STARTED));
+	NAMED_CHECK(model_cgroup_clock_left_on, REPORT(CGROUP_CLOCK_LEFT_ON));
+	NAMED_CHECK(model_lost_child_time, REPORT(LOST_CHILD_TIME));
+	NAMED_CHECK(model_orphan_time, REPORT(ORPHAN_TIME));
+#undef REPORT
+}
+
+static void replay(struct __test_metadata *_metadata, struct trial *trial, const char *text)
+{
+	struct sequence sequence;
+	struct findings findings;
+
+	text = read_sequence(&sequence, text);
+	ASSERT_THAT(!text, STEPS_VARIABLE " is wrong or too long at '%.20s'", text);
+	for (int i = 0; i < sequence.length; i++)
+		if (features_of(&sequence.steps[i]) & ~trial->stage.features)
+			SKIP_CASE("needs the variant that " STEPS_VARIABLE " came from");
+	trial->stage.features |= ANY_USE;
+	sequence = possible_steps(&sequence, trial->stage.features);
+	ASSERT_THAT(sequence.length, "none of the steps is possible");
+
+	findings = try_sequence(_metadata, trial, &sequence,
+				runs_for(&sequence, trial->stage.features));
+	report_explained(_metadata, &findings, STEPS_VARIABLE);
+	if (!is_explained(&findings))
+		report(_metadata, trial);
+}
+
+static void try_seed(struct __test_metadata *_metadata, struct trial *trial, __u32 seed)
+{
+	struct sequence sequence = draw_sequence(seed, trial->stage.features);
+	struct findings findings = try_sequence(_metadata, trial, &sequence, 1);
+	char origin[64];
+
+	snprintf(origin, sizeof(origin), SEED_VARIABLE "=%u", seed);
+	report_explained(_metadata, &findings, origin);
+	if (is_explained(&findings))
+		return;
+	TH_LOG("%s fails after %d steps: %s", origin, findings.steps, trial->finding.text);
+	shrink(_metadata, trial);
+	report(_metadata, trial);
 }
 
 /*
- * After each step of any sequence of opens, closes, ioctls, forks, execs, exits and migrations,
- * every event has exactly the count that a model of the manual page predicts.
- * Source: perf_event_open(2), Arguments, inherit, enable_on_exec, remove_on_exec and perf_event
- * ioctl calls; details from perf_group_detach() in kernel/events/core.c.
+ * After each step of any sequence of opens, closes, ioctls, mappings, forks, execs, exits and
+ * moves between CPUs and cgroups, every event has exactly the count that a model of the manual
+ * page predicts. Its times have grown by no less than its tasks have run and no more than the
+ * step took. Each overflow is a sample, or a loss to a full or paused ring. Steps that are taken
+ * at once leave counts between those that their possible orders would.
+ * Source: perf_event_open(2), Arguments, inherit, enable_on_exec, remove_on_exec, "time_enabled,
+ * time_running", MMAP layout and perf_event ioctl calls; details from perf_group_detach() and
+ * __perf_update_times() in kernel/events/core.c.
  */
 TEST_F_TIMEOUT(sequences, match_the_model, TIMEOUT)
 {
-	const char *steps = getenv(STEPS_VARIABLE);
+	const struct threads *threads = &self->trial.threads;
 	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + SEARCH_NS;
 	__u32 first = 0, done = 0;
 	int seed = setting_seed(SEED_VARIABLE, &first);
-	struct sequence *sequence = &self->sequence;
-	char origin[64];
-	bool agrees;
 
 	ASSERT_THAT(seed >= 0, SEED_VARIABLE " must be 'random' or a 32-bit number");
-	if (steps) {
-		steps = read_sequence(sequence, steps);
-		if (steps)
-			fail_at(ASSERTED_HERE, STEPS_VARIABLE " is wrong or too long at '%.20s'",
-				steps);
-		agrees = sequence_agrees(_metadata, &self->stage, sequence, true);
-		report_explained(_metadata, &self->stage, STEPS_VARIABLE);
-		if (!agrees)
-			report(_metadata, &self->stage, sequence);
-		ASSERT_LT(0, sequence->length)
-			TH_LOG("none of the steps is possible");
+	if (getenv(STEPS_VARIABLE)) {
+		replay(_metadata, &self->trial, getenv(STEPS_VARIABLE));
 		return;
 	}
 
-	for (; seed ? clock_ns(CLOCK_MONOTONIC) < deadline : done < QUICK_SEQUENCES; done++) {
-		draw_sequence(sequence, first + done, variant->any_use);
-		snprintf(origin, sizeof(origin), SEED_VARIABLE "=%u", first + done);
-		agrees = sequence_agrees(_metadata, &self->stage, sequence, variant->any_use);
-		report_explained(_metadata, &self->stage, origin);
-		if (agrees)
-			continue;
-		TH_LOG("%s fails after %d steps", origin, sequence->length);
-		shrink(_metadata, &self->stage, sequence, variant->any_use);
-		report(_metadata, &self->stage, sequence);
-	}
+	while (seed ? clock_ns(CLOCK_MONOTONIC) < deadline : done < variant->sequences)
+		try_seed(_metadata, &self->trial, first + done++);
 	TH_LOG("ran %u sequences of %d steps, from seed %u", done, MAX_STEPS, first);
+	for (enum cause cause = 0; cause < CAUSES; cause++)
+		if (shown[cause])
+			TH_LOG("%u of them showed %s", shown[cause], cause_names[cause]);
+	if (!(variant->features & WITH_THREADS))
+		return;
+	TH_LOG("steps overlapped in %u of %u turns", threads->overlaps, threads->turns);
+	if (!threads->overlaps && __test_passed(_metadata))
+		INCONCLUSIVE("no two steps overlapped");
 }
 
 SUITE_MAIN_WARM(&source_syscalls)

@@ -10,6 +10,7 @@
 #include "regression/exec.c"
 #include "regression/exit.c"
 #include "regression/groups.c"
+#include "regression/ioctl_races.c"
 #include "regression/overflow.c"
 #include "regression/overlay.c"
 #include "regression/permissions.c"

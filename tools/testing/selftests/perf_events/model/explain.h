@@ -7,10 +7,28 @@
 #ifndef SUITE_MODEL_EXPLAIN_H
 #define SUITE_MODEL_EXPLAIN_H
 
+#include "allow.h"
 #include "predict.h"
 #include "steps.h"
 
-enum cause { UNEXPLAINED, UNPROMISED, LATE_SIBLING, LOST_EXEC_FLAG, KEPT_BY_RESET, CAUSES };
+enum cause {
+	UNEXPLAINED, UNPROMISED, LATE_SIBLING, LOST_EXEC_FLAG, KEPT_BY_RESET,
+	/* For explain_times.h. */
+	FAST_CGROUP_CLOCK, CGROUP_CLOCK_NOT_STARTED, CGROUP_CLOCK_LEFT_ON,
+	LOST_CHILD_TIME, ORPHAN_TIME,
+	CAUSES
+};
+
+static const char *const cause_names[CAUSES] = {
+	[LATE_SIBLING] = "a late sibling",
+	[LOST_EXEC_FLAG] = "a lost enable_on_exec",
+	[KEPT_BY_RESET] = "a count that a reset kept",
+	[FAST_CGROUP_CLOCK] = "a fast cgroup clock",
+	[CGROUP_CLOCK_NOT_STARTED] = "a cgroup clock that was not started",
+	[CGROUP_CLOCK_LEFT_ON] = "a cgroup clock that was left on",
+	[LOST_CHILD_TIME] = "a child's lost time",
+	[ORPHAN_TIME] = "an orphan's extra time",
+};
 
 struct copy_doubts {
 	/* Why it may not have been scheduled in since it was due to start. */
@@ -81,6 +99,7 @@ static inline void follow_stall(const struct change *change, int index, int plac
 
 	/* A task need not sleep between two steps, but it cannot migrate without a switch. */
 	if (step_addresses(change, DISABLE, index) || step_addresses(change, DISABLE, leader) ||
+	    !can_stall(change->after, place) ||
 	    (change->step->op == MIGRATE && change->step->place == place))
 		*stalled = UNEXPLAINED;
 	else if (starts_late(change, index, place))
@@ -142,7 +161,7 @@ static inline void follow_doubts(const struct change *change)
 static inline enum cause explain_standstill(const struct change *change, int index)
 {
 	const struct model_event *event = &change->after->events[index];
-	int place = event->home < TASKS ? change->step->place : event->home;
+	int place = is_task(event->home) ? change->step->place : event->home;
 	const struct copy_doubts *own = &change->doubts[index].copies[place];
 
 	if (own->stalled && change->step->op == WORK)

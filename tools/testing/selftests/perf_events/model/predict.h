@@ -7,8 +7,11 @@
 #include "steps.h"
 
 #define ANY_CPU		-1
-/* So many calls make one step of work. */
+#define NO_RING		-1
+/* So many calls make a step of work that gives no amount. */
 #define WORK_SIZE	3
+/* With threads, work must last long enough for other steps to fall into it. */
+#define LONG_WORK	64
 
 /* An event as it lives in one place. Inheritance gives it several. */
 struct copy {
@@ -25,14 +28,18 @@ struct model_event {
 	int leader;
 	bool was_inherited, lost_a_copy, lost_a_member;
 	__u64 count;
+	unsigned int period;
+	/* The event whose ring takes its samples: itself, if it is mapped. */
+	int output;
+	bool paused;
 	struct copy copies[PLACES];
 };
 
 struct model {
-	/* Whether to take steps that kernels get wrong, or whose effect is open. */
-	bool any_use;
+	unsigned int features;
 	bool alive[TASKS];
 	int cpu[TASKS];
+	int cgroup[TASKS];
 	struct model_event events[EVENTS];
 };
 
@@ -41,9 +48,12 @@ struct model {
 	     event < (model)->events + EVENTS; event++)
 
 /* A task on each CPU. */
-static inline void model_init(struct model *model, bool any_use)
+static inline void model_init(struct model *model, unsigned int features)
 {
-	*model = (struct model){ .any_use = any_use, .alive = { true, true }, .cpu = { 0, 1 } };
+	*model = (struct model){
+		.features = features, .alive = { true, true }, .cpu = { 0, 1 },
+		.cgroup = { INNER_CGROUP, INNER_CGROUP },
+	};
 }
 
 /* The event that an OPEN or a GROUP step makes. A sibling lives where its leader does. */
@@ -53,6 +63,7 @@ static inline struct model_event new_event(const struct model *model, const stru
 	struct model_event event = {
 		.open = true, .kind = step->kind, .flags = step->flags, .home = step->place,
 		.cpu = step->flags & ON_ONE_CPU ? step->cpu : ANY_CPU, .leader = step->event,
+		.period = step->amount, .output = NO_RING,
 	};
 
 	if (step->op == GROUP) {
@@ -61,9 +72,9 @@ static inline struct model_event new_event(const struct model *model, const stru
 		event.cpu = leader->cpu;
 		event.leader = step->other;
 	}
-	if (event.home >= TASKS) {
+	if (!is_task(event.home)) {
 		event.flags &= DISABLED | PINNED;
-		event.cpu = event.home - TASKS;
+		event.cpu = cpu_of(event.home);
 	}
 	event.copies[event.home] = (struct copy){
 		true, !(event.flags & DISABLED), event.flags & ENABLE_ON_EXEC, event.leader
@@ -80,82 +91,6 @@ static inline bool is_addressed(const struct model *model, const struct step *st
 	       (step->flags & WHOLE_GROUP && event->open && event->leader == named->leader);
 }
 
-static inline bool can_open(const struct model *model, const struct step *step)
-{
-	const struct model_event *leader = &model->events[step->other];
-	struct model_event event = new_event(model, step);
-
-	if (model->events[step->event].open || (event.home < TASKS && !model->alive[event.home]))
-		return false;
-	/* Other programs migrate too. */
-	if (event.kind == MIGRATIONS && event.home >= TASKS)
-		return false;
-	if (event.flags & ENABLE_ON_EXEC && event.flags & REMOVE_ON_EXEC)
-		return false;
-	/* Once inherited, a leader may have been swapped into a child, and takes no siblings. */
-	return step->op == OPEN || (leader->open && leader->leader == step->other &&
-				    leader->copies[leader->home].exists && !leader->was_inherited);
-}
-
-static inline bool is_possible(const struct model *model, const struct step *step)
-{
-	const struct model_event *event = &model->events[step->event];
-
-	switch (step->op) {
-	case OPEN:
-	case GROUP:
-		return can_open(model, step);
-	case CLOSE:
-		return event->open;
-	case ENABLE:
-	case DISABLE:
-	case RESET:
-		/* Nothing says what the group is when an exec has split some of its copies. */
-		return event->open && !(step->flags & WHOLE_GROUP &&
-					model->events[event->leader].lost_a_member);
-	}
-	if (step->place >= TASKS || !model->alive[step->place])
-		return false;
-	if (step->op == FORK)
-		return step->other < TASKS && !model->alive[step->other];
-	if (step->op == SWITCH)
-		return step->other < TASKS && step->other != step->place &&
-		       model->alive[step->other] &&
-		       model->cpu[step->other] == model->cpu[step->place];
-	return step->op != WORK || is_tracepoint(step->kind);
-}
-
-/* Whether the step can lead to one of the differences in explain.h. */
-static inline bool is_uncommon(const struct model *model, const struct step *step)
-{
-	const struct model_event *event = &model->events[step->event];
-
-	switch (step->op) {
-	case GROUP:
-		return is_tracepoint(step->kind) != is_tracepoint(model->events[step->other].kind);
-	case FORK:
-		for_each_event(heirloom, model)
-			if (heirloom->flags & INHERIT && heirloom->copies[step->place].exists &&
-			    heirloom->copies[step->place].awaits_exec)
-				return true;
-		return false;
-	case CLOSE:
-		return event->home >= TASKS && event->leader == step->event &&
-		       !event->copies[event->home].enabled;
-	case RESET:
-		for_each_event(member, model)
-			if (is_addressed(model, step, member) && member->was_inherited &&
-			    member->lost_a_copy)
-				return true;
-	}
-	return false;
-}
-
-static inline bool model_allows(const struct model *model, const struct step *step)
-{
-	return is_possible(model, step) && (model->any_use || !is_uncommon(model, step));
-}
-
 /* The siblings of a leader that leaves become events in their own right. */
 static inline void remove_copy(struct model *model, int index, int place)
 {
@@ -168,10 +103,31 @@ static inline void remove_copy(struct model *model, int index, int place)
 			sibling->copies[place].leader = sibling - model->events;
 }
 
+/* A read brings an event's times up to date, and would hide a kernel that forgets to. */
+static inline bool is_seldom_read(const struct model *model, const struct model_event *event)
+{
+	return model->features & WITH_TIMES && event->kind == DUMMY;
+}
+
+static inline bool is_mapped(const struct model *model, int index)
+{
+	return model->events[index].open && model->events[index].output == index;
+}
+
+/* A ring ends with its mapping, also for the events that were redirected to it. */
+static inline void predict_unmap(struct model *model, int index)
+{
+	model->events[index].paused = false;
+	for_each_event(event, model)
+		if (event->open && event->output == index)
+			event->output = NO_RING;
+}
+
 static inline void predict_close(struct model *model, int index)
 {
 	bool lost_a_member = model->events[index].lost_a_member;
 
+	predict_unmap(model, index);
 	for (int place = 0; place < PLACES; place++)
 		remove_copy(model, index, place);
 	for_each_event(sibling, model) {
@@ -201,6 +157,7 @@ static inline void predict_fork(struct model *model, int parent, int child)
 {
 	model->alive[child] = true;
 	model->cpu[child] = model->cpu[parent];
+	model->cgroup[child] = model->cgroup[parent];
 	for_each_event(event, model) {
 		if (event->copies[parent].exists && event->flags & INHERIT) {
 			event->was_inherited = true;
@@ -239,22 +196,49 @@ static inline bool counts_in(const struct model *model, const struct model_event
 	return copy->exists && copy->enabled && model->events[copy->leader].copies[place].enabled;
 }
 
+static inline bool is_in_cgroup(const struct model *model, int task, int cgroup)
+{
+	return model->cgroup[task] == cgroup || (model->cgroup[task] == INNER_CGROUP && !cgroup);
+}
+
+static inline bool runs_on(const struct model_event *event, int cpu)
+{
+	return event->cpu == ANY_CPU || event->cpu == cpu;
+}
+
+/* Whether time_enabled passes for @event while @task runs on @cpu. */
+static inline bool is_enabled_for(const struct model *model, const struct model_event *event,
+				  int task, int cpu)
+{
+	if (is_task(event->home))
+		return counts_in(model, event, task);
+	return counts_in(model, event, event->home) && event->cpu == cpu &&
+	       (is_cpu(event->home) || is_in_cgroup(model, task, cgroup_of(event->home)));
+}
+
 static inline void predict_work(struct model *model, int task, enum kind kind, int amount)
 {
 	int cpu = model->cpu[task];
 
 	for_each_event(event, model)
-		if (event->kind == kind && (event->cpu == ANY_CPU || event->cpu == cpu) &&
-		    (counts_in(model, event, task) || counts_in(model, event, TASKS + cpu)))
+		if (event->kind == kind && runs_on(event, cpu) &&
+		    is_enabled_for(model, event, task, cpu))
 			event->count += amount;
+}
+
+static inline int calls_in(const struct model *model, const struct step *step)
+{
+	return (step->amount ?: WORK_SIZE) * (model->features & WITH_THREADS ? LONG_WORK : 1);
 }
 
 static inline void predict(struct model *model, const struct step *step)
 {
+	struct model_event *event = &model->events[step->event];
+
 	switch (step->op) {
 	case OPEN:
 	case GROUP:
-		model->events[step->event] = new_event(model, step);
+		*event = new_event(model, step);
 		break;
 	case CLOSE:
 		predict_close(model, step->event);
@@ -274,13 +258,33 @@ static inline void predict(struct model *model, const struct step *step)
 		predict_work(model, step->place, MIGRATIONS, 1);
 		break;
 	case WORK:
-		predict_work(model, step->place, step->kind, WORK_SIZE);
+		predict_work(model, step->place, step->kind, calls_in(model, step));
 		break;
 	case SWITCH:
 		/* The kernel may swap the two tasks' events, which must never show. */
 		break;
-	default:
+	case ENABLE:
+	case DISABLE:
+	case RESET:
 		predict_ioctl(model, step);
+		break;
+	case MOVE:
+		model->cgroup[step->place] = step->other;
+		break;
+	case MAP:
+		event->output = step->event;
+		break;
+	case UNMAP:
+		predict_unmap(model, step->event);
+		break;
+	case REDIRECT:
+		event->output = step->other == step->event ? NO_RING : step->other;
+		break;
+	case PAUSE:
+		event->paused = !event->paused;
+		break;
+	case PERIOD:
+		event->period = step->amount;
 	}
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The steps of a sequence: how they are drawn, told and written down. */
+/* The steps of a sequence, and how they are drawn. */
 #ifndef SUITE_MODEL_STEPS_H
 #define SUITE_MODEL_STEPS_H
 
@@ -7,23 +7,70 @@
 
 #define TASKS		4
 #define CPUS		2
-/* An event's place is a task, or from TASKS on a CPU. */
-#define PLACES		(TASKS + CPUS)
+/* Cgroup 1 is a child of cgroup 0. */
+#define CGROUPS		3
+#define INNER_CGROUP	1
+/* An event's place is a task, from TASKS on a CPU, and after those a cgroup on a CPU. */
+#define CGROUP_PLACES	(TASKS + CPUS)
+#define PLACES		(CGROUP_PLACES + CGROUPS * CPUS)
 #define EVENTS		6
 #define MAX_STEPS	64
+/* The most steps that are taken at once. */
+#define THREADS		3
+#define MAX_AMOUNT	8
+
+#define is_task(place)		((place) < TASKS)
+#define is_cgroup(place)	((place) >= CGROUP_PLACES)
+#define is_cpu(place)		(!is_task(place) && !is_cgroup(place))
+#define cpu_of(place)		(((place) - TASKS) % CPUS)
+#define cgroup_of(place)	(((place) - CGROUP_PLACES) / CPUS)
+
+/* What a variant adds to counting on tasks and CPUs. The next four need WITH_TIMES. */
+enum feature {
+	WITH_TIMES = 1 << 0,
+	WITH_CGROUPS = 1 << 1,
+	WITH_RINGS = 1 << 2,
+	WITH_THREADS = 1 << 3,
+	/* Even steps that have crashed kernels in a race are taken at once. */
+	WITH_RISKS = 1 << 4,
+	/* Also steps that kernels get wrong, or whose effect is open. */
+	ANY_USE = 1 << 5,
+};
 
 enum op {
-	OPEN, GROUP, CLOSE, ENABLE, DISABLE, RESET, FORK, EXEC, EXIT, MIGRATE, WORK, SWITCH, OPS
+	OPEN, GROUP, CLOSE, ENABLE, DISABLE, RESET, FORK, EXEC, EXIT, MIGRATE, WORK, SWITCH,
+	READ, MOVE, MAP, UNMAP, REDIRECT, PAUSE, DRAIN, PERIOD, OPS
 };
+
+/* These have a task as their place. The others act on an event. */
+#define acts_on_task(op)	(((op) >= FORK && (op) <= SWITCH) || (op) == MOVE)
 
 static const struct {
 	const char *name;
-	int weight;
+	/* Without WITH_TIMES, and with it. */
+	int weight[2];
+	unsigned int needs;
 } ops[OPS] = {
-	[OPEN] = { "open", 4 }, [GROUP] = { "group", 12 }, [CLOSE] = { "close", 3 },
-	[ENABLE] = { "enable", 4 }, [DISABLE] = { "disable", 3 }, [RESET] = { "reset", 1 },
-	[FORK] = { "fork", 6 }, [EXEC] = { "exec", 1 }, [EXIT] = { "exit", 1 },
-	[MIGRATE] = { "migrate", 3 }, [WORK] = { "work", 10 }, [SWITCH] = { "switch", 24 },
+	[OPEN] = { "open", { 4, 24 } },
+	[GROUP] = { "group", { 12, 12 } },
+	[CLOSE] = { "close", { 3, 4 } },
+	[ENABLE] = { "enable", { 4, 4 } },
+	[DISABLE] = { "disable", { 3, 2 } },
+	[RESET] = { "reset", { 1, 1 } },
+	[FORK] = { "fork", { 6, 4 } },
+	[EXEC] = { "exec", { 1, 1 } },
+	[EXIT] = { "exit", { 1, 2 } },
+	[MIGRATE] = { "migrate", { 3, 2 } },
+	[WORK] = { "work", { 10, 14 } },
+	[SWITCH] = { "switch", { 24, 8 } },
+	[READ] = { "read", { 0, 3 }, WITH_TIMES },
+	[MOVE] = { "move", { 0, 2 }, WITH_CGROUPS },
+	[MAP] = { "map", { 0, 4 }, WITH_RINGS },
+	[UNMAP] = { "unmap", { 0, 1 }, WITH_RINGS },
+	[REDIRECT] = { "redirect", { 0, 3 }, WITH_RINGS },
+	[PAUSE] = { "pause", { 0, 1 }, WITH_RINGS },
+	[DRAIN] = { "drain", { 0, 2 }, WITH_RINGS },
+	[PERIOD] = { "period", { 0, 1 }, WITH_RINGS },
 };
 
 enum kind { SYSCALLS, OTHER_SYSCALLS, MIGRATIONS, DUMMY, KINDS };
@@ -44,8 +91,11 @@ enum flag {
 	ON_ONE_CPU = 1 << 5,
 	/* For the ioctls. */
 	WHOLE_GROUP = 1 << 6,
+	/* Another thread takes this step while the one before it is being taken. */
+	AT_ONCE = 1 << 7,
 };
 
+/* The flags that the kernel gets to see. */
 static const struct {
 	const char *name;
 	/* One step in so many has it. */
@@ -60,11 +110,13 @@ struct step {
 	unsigned int op;
 	unsigned int event;
 	unsigned int place;
-	/* The leader to join, or a second task. */
+	/* The leader to join, a second task, a cgroup, or the event that has the ring. */
 	unsigned int other;
 	unsigned int kind;
 	unsigned int cpu;
 	unsigned int flags;
+	/* A sampling period, or how much work. With 0 an event only counts. */
+	unsigned int amount;
 };
 
 struct sequence {
@@ -72,102 +124,88 @@ struct sequence {
 	struct step steps[MAX_STEPS];
 };
 
-/* nrand48() is the same in every C library, so a seed means the same everywhere. */
-static inline struct step draw_step(unsigned short random[3])
-{
-	struct step step = {};
-	int total = 0, ticket;
+/* Steps that are taken at once. Most turns have just one. */
+struct turn {
+	int size;
+	const struct step *steps;
+};
 
-	for (int op = 0; op < OPS; op++)
-		total += ops[op].weight;
-	for (ticket = nrand48(random) % total; ticket >= ops[step.op].weight; step.op++)
-		ticket -= ops[step.op].weight;
+#define for_each_step(step, turn) \
+	for (const struct step *step = (turn).steps; step < (turn).steps + (turn).size; step++)
+
+static inline struct turn turn_at(const struct sequence *sequence, int first)
+{
+	struct turn turn = { 1, &sequence->steps[first] };
+
+	while (first + turn.size < sequence->length && turn.steps[turn.size].flags & AT_ONCE)
+		turn.size++;
+	return turn;
+}
+
+static inline int count_steps(struct turn turn, enum op op)
+{
+	int count = 0;
+
+	for_each_step(step, turn)
+		count += step->op == op;
+	return count;
+}
+
+static inline unsigned int features_of(const struct step *step)
+{
+	unsigned int needs = ops[step->op].needs;
+
+	if (step->op == OPEN && is_cgroup(step->place))
+		needs |= WITH_CGROUPS;
+	if (step->op <= GROUP && step->amount)
+		needs |= WITH_RINGS;
+	return step->flags & AT_ONCE ? needs | WITH_THREADS : needs;
+}
+
+static inline int weight_of(enum op op, unsigned int features)
+{
+	return ops[op].needs & ~features ? 0 : ops[op].weight[!!(features & WITH_TIMES)];
+}
+
+/* nrand48() is the same in every C library, so a seed means the same everywhere. */
+static inline enum op draw_op(unsigned short random[3], unsigned int features)
+{
+	int total = 0, ticket;
+	enum op op;
+
+	for (op = 0; op < OPS; op++)
+		total += weight_of(op, features);
+	ticket = nrand48(random) % total;
+	for (op = 0; ticket >= weight_of(op, features); op++)
+		ticket -= weight_of(op, features);
+	return op;
+}
+
+static inline struct step draw_step(unsigned short random[3], enum op op, unsigned int features)
+{
+	static const unsigned int periods[] = { 0, 1, 1, 1, 2, 5 };
+	struct step step = { op };
 
 	step.event = nrand48(random) % EVENTS;
-	step.place = nrand48(random) % PLACES;
+	step.place = nrand48(random) % CGROUP_PLACES;
 	step.other = nrand48(random) % EVENTS;
 	step.kind = nrand48(random) % KINDS;
 	step.cpu = nrand48(random) % CPUS;
 	for (int bit = 0; bit < ARRAY_SIZE(flags); bit++)
 		step.flags |= !(nrand48(random) % flags[bit].rarity) << bit;
+
+	if (features & WITH_CGROUPS && op == OPEN && !(nrand48(random) % 3))
+		step.place = CGROUP_PLACES + nrand48(random) % (CGROUPS * CPUS);
+	/* Only tracepoints sample, so rings need more of them. */
+	if (features & WITH_RINGS && op <= GROUP && nrand48(random) % 2)
+		step.kind = SYSCALLS;
+	if (features & WITH_RINGS && op <= GROUP && is_tracepoint(step.kind))
+		step.amount = periods[nrand48(random) % ARRAY_SIZE(periods)];
+	if (features & WITH_TIMES && (op == WORK || op == PERIOD))
+		step.amount = 1 + nrand48(random) % MAX_AMOUNT;
+	if (features & WITH_THREADS && nrand48(random) % 4)
+		step.flags |= AT_ONCE;
 	return step;
-}
-
-static inline void tell_flags(unsigned int set)
-{
-	for (int bit = 0; bit < ARRAY_SIZE(flags); bit++)
-		if (set & 1 << bit)
-			fprintf(TH_LOG_STREAM, ", %s", flags[bit].name);
-}
-
-static inline void tell_step(const struct step *step)
-{
-	FILE *log = TH_LOG_STREAM;
-	bool on_task = step->place < TASKS;
-
-	fprintf(log, "#   %s ", ops[step->op].name);
-	switch (step->op) {
-	case OPEN:
-		fprintf(log, "event %u: %s of %s %u", step->event, kind_names[step->kind],
-			on_task ? "task" : "CPU", on_task ? step->place : step->place - TASKS);
-		tell_flags(step->flags & (on_task ? ~WHOLE_GROUP : DISABLED | PINNED));
-		if (on_task && step->flags & ON_ONE_CPU)
-			fprintf(log, " (%u)", step->cpu);
-		break;
-	case GROUP:
-		fprintf(log, "event %u: %s, under event %u", step->event, kind_names[step->kind],
-			step->other);
-		tell_flags(step->flags & (DISABLED | ENABLE_ON_EXEC | REMOVE_ON_EXEC));
-		break;
-	case CLOSE:
-	case ENABLE:
-	case DISABLE:
-	case RESET:
-		fprintf(log, "event %u", step->event);
-		tell_flags(step->op == CLOSE ? 0 : step->flags & WHOLE_GROUP);
-		break;
-	default:
-		fprintf(log, "task %u", step->place);
-	}
-	if (step->op == FORK || step->op == SWITCH)
-		fprintf(log, " to task %u", step->other);
-	if (step->op == WORK)
-		fprintf(log, ": %s", kind_names[step->kind]);
-	fputc('\n', log);
-}
-
-/* Without spaces, so that it fits on a kernel's command line. */
-static inline void write_sequence(const struct sequence *sequence)
-{
-	for (int i = 0; i < sequence->length; i++) {
-		const struct step *step = &sequence->steps[i];
-
-		fprintf(TH_LOG_STREAM, "%s%s:%u%u%u%u%u:%x", i ? "," : "", ops[step->op].name,
-			step->event, step->place, step->other, step->kind, step->cpu, step->flags);
-	}
-}
-
-/* Returns NULL, or the text from the first step on that makes no sense. */
-static inline const char *read_sequence(struct sequence *sequence, const char *text)
-{
-	for (sequence->length = 0; *text; text += *text == ',') {
-		struct step step = {};
-		char name[8];
-		int size;
-
-		if (sscanf(text, "%7[a-z]:%1u%1u%1u%1u%1u:%2x%n", name, &step.event, &step.place,
-			   &step.other, &step.kind, &step.cpu, &step.flags, &size) != 7)
-			return text;
-		while (step.op < OPS && strcmp(name, ops[step.op].name))
-			step.op++;
-		if (step.op == OPS || step.event >= EVENTS || step.place >= PLACES ||
-		    step.other >= EVENTS || step.kind >= KINDS || step.cpu >= CPUS ||
-		    sequence->length == MAX_STEPS)
-			return text;
-		sequence->steps[sequence->length++] = step;
-		text += size;
-	}
-	return NULL;
 }
 
 #endif /* SUITE_MODEL_STEPS_H */

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Fixes for time that events lost or gained. The reference is always another perf event. */
+#include "lib/event/stopwatch.h"
 #include "lib/harness/expect.h"
+#include "lib/machine/cgroup.h"
+#include "lib/work/worker.h"
 #include "common.h"
 
 /*
@@ -85,4 +88,67 @@ TEST(user_page_time_of_a_stopped_task)
 	ASSERT_OK(event_read(&event, &after));
 	ASSERT_LE(before.enabled, ring.page->time_enabled);
 	ASSERT_LE(ring.page->time_enabled, after.enabled);
+}
+
+/*
+ * A sibling's time_enabled stands still while its leader is disabled, and does not make up for
+ * that when the leader is closed.
+ * Source: perf_event_open(2), PERF_EVENT_IOC_DISABLE and "time_enabled, time_running"; details
+ * from __perf_effective_state() in kernel/events/core.c.
+ */
+TEST(orphan_gains_no_time)
+{
+	struct event leader, sibling;
+	struct stopwatch watch;
+	__u64 start, enabled;
+
+	init_software(_metadata, &leader, PERF_COUNT_SW_DUMMY);
+	sibling = leader;
+	leader.attr.disabled = 1;
+	ASSERT_OK(pin_to_cpu(test_cpu(0)) ?: stopwatch_open(&watch));
+	ASSERT_OPEN(&leader, TARGET_SELF, NULL);
+	ASSERT_OPEN(&sibling, TARGET_SELF, &leader);
+	/* No read here, as that would bring the sibling's stamp up to date. */
+	spin_for(10 * NSEC_PER_MSEC);
+
+	start = stopwatch_now(&watch);
+	event_close(&leader);
+	enabled = READ_COUNTS(&sibling).enabled;
+	NAMED_CHECK(orphan_time_enabled, EXPECT_BETWEEN(0, enabled, stopwatch_now(&watch) - start));
+}
+
+static int disable_job(void *event)
+{
+	return event_disable(event);
+}
+
+/*
+ * No time passes for the event of a cgroup that has no task, even if the event was last disabled
+ * while the cgroup was running.
+ * Source: perf_event_open(2), PERF_FLAG_PID_CGROUP; details from update_cgrp_time_from_event() in
+ * kernel/events/core.c.
+ */
+TEST(cgroup_clock_stops_with_its_last_event)
+{
+	struct cgroup cgroup, elsewhere;
+	struct counts before, after;
+	struct worker worker;
+	struct event event;
+
+	REQUIRE(lacks_cgroups());
+	init_software(_metadata, &event, PERF_COUNT_SW_DUMMY);
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OK(cgroup_create(&cgroup, NULL) ?: cgroup_create(&elsewhere, NULL));
+	ASSERT_OPEN(&event, TARGET_CGROUP(cgroup.fd, test_cpu(0)), NULL);
+	ASSERT_OK(worker_clone(&worker, 0, &cgroup));
+	ASSERT_OK(worker_call(&worker, disable_job, &event));
+	ASSERT_OK(cgroup_enter(&elsewhere, worker.pid));
+
+	ASSERT_OK(event_enable(&event));
+	before = READ_COUNTS(&event);
+	spin_for(NSEC_PER_MSEC / 10);
+	after = READ_COUNTS(&event);
+	ASSERT_LT(0, before.running);
+	EXPECT_EQ(before.running, after.running);
+	NAMED_CHECK(empty_cgroup_time_enabled, EXPECT_EQ(before.enabled, after.enabled));
 }
