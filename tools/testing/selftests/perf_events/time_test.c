@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * time_enabled, time_running and the two clock events (perf_event_open(2)).
- * A time is at least what the case provably spun for, and at most the span from
- * before the event was enabled until after it was disabled.
+ * time_enabled, time_running, the two clock events and timestamps (perf_event_open(2)).
+ * A time is at least what the case provably ran for, and at most the span from
+ * before the event was enabled until after it was disabled or read.
  */
 #include "lib/harness/expect.h"
 
@@ -10,5 +10,7 @@
 #include "time/clocks.c"
 #include "time/scheduling.c"
 #include "time/cgroups.c"
+#include "time/stamps.c"
+#include "time/rate.c"
 
 SUITE_MAIN_WARM(&source_syscalls)

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "lib/event/stopwatch.h"
+#include "lib/event/user_time.h"
 #include "lib/harness/expect.h"
 #include "common.h"
 
@@ -221,32 +222,6 @@ TEST_F(mapping, user_page_count)
 	EXPECT_EQ(lock + 2, page->lock);
 }
 
-static __u64 read_cycles(void)
-{
-	__u64 cycles = 0;
-
-#if defined(__x86_64__)
-	__builtin_ia32_lfence();
-	cycles = __builtin_ia32_rdtsc();
-	__builtin_ia32_lfence();
-#elif defined(__aarch64__)
-	asm volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(cycles) : : "memory");
-#endif
-	return cycles;
-}
-
-/* The conversion that struct perf_event_mmap_page documents in the UAPI header. */
-static __u64 cycles_to_ns(const struct perf_event_mmap_page *page, __u64 cycles)
-{
-	__u64 rest;
-
-	if (page->cap_user_time_short)
-		cycles = page->time_cycles + ((cycles - page->time_cycles) & page->time_mask);
-	rest = cycles & ((1ULL << page->time_shift) - 1);
-	return (cycles >> page->time_shift) * page->time_mult +
-	       (rest * page->time_mult >> page->time_shift);
-}
-
 /*
  * With the user page's time_mult and time_shift, time_zero converts the CPU's cycle counter
  * into a sample's timestamp, and time_offset into the time since the page's last update.
@@ -263,8 +238,7 @@ TEST_F(mapping, user_page_clock)
 	ASSERT_OK(pin_to_cpu(test_cpu(0)) ?: stopwatch_open(&watch));
 	ASSERT_OK(ring_map(&self->ring, &self->event, 0));
 	page = self->ring.page;
-	if (!page->cap_user_time || !page->cap_user_time_zero || !read_cycles())
-		SKIP_CASE("needs a stable cycle counter that user space can read");
+	REQUIRE(lacks_user_time(page));
 
 	before = read_cycles();
 	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_RESET, 0));

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A cgroup's clock must take no notice of the events that its tasks have of their own. */
-#include "lib/event/stopwatch.h"
-#include "lib/harness/expect.h"
+#include "lib/harness/bracket.h"
 #include "lib/machine/cgroup.h"
 #include "lib/work/worker.h"
 #include "common.h"
 
 #define BRACKETS	20
 #define TASK_SWITCHES	3
-#define OPEN_TRIES	1000
 
 FIXTURE(cgroup_clock)
 {
@@ -48,6 +46,28 @@ FIXTURE_TEARDOWN(cgroup_clock)
 {
 }
 
+static void take_turns(struct __test_metadata *_metadata, FIXTURE_DATA(cgroup_clock) * self,
+		       struct spinner *spinner, __u64 turn)
+{
+	struct counts before, after;
+	struct edge start = READ(&before, &self->on_cgroup);
+	struct bracket both;
+	__u64 theirs = 0;
+
+	for (int round = 0; round < TASK_SWITCHES; round++) {
+		spin_ns(turn);
+		theirs += SPIN_IN(spinner, turn);
+	}
+	both = shared_with_others(theirs, start, READ(&after, &self->on_cgroup));
+
+	require_narrow(both, after.running - before.running);
+	require_narrow(both, after.enabled - before.enabled);
+	EXPECT_LE(both.least, after.running - before.running);
+	EXPECT_LE(both.least, after.enabled - before.enabled);
+	NAMED_CHECK(clock_is_not_fast, EXPECT_GE(both.most, after.running - before.running));
+	NAMED_CHECK(clock_is_not_fast, EXPECT_GE(both.most, after.enabled - before.enabled));
+}
+
 /*
  * The times of a cgroup event grow with the time for which its tasks run and no faster, however
  * often the CPU switches between tasks of the cgroup that have events of their own.
@@ -55,26 +75,15 @@ FIXTURE_TEARDOWN(cgroup_clock)
  */
 TEST_F(cgroup_clock, keeps_pace_across_task_switches)
 {
-	struct worker worker;
+	struct spinner spinner;
 
-	ASSERT_OK(worker_fork(&worker));
+	ASSERT_OK(spinner_start(&spinner, NULL));
 	ASSERT_OPEN(&self->on_task, TARGET_SELF, NULL);
-	SPIN_IN(&worker);
-
 	/* Each is judged by itself, as the time that other tasks take would hide an excess. */
-	for (int bracket = 0; bracket < BRACKETS && __test_passed(_metadata); bracket++) {
-		__u64 start = NOW(), least = 0, most;
-		struct counts before = READ_COUNTS(&self->on_cgroup), after;
-
-		for (int round = 0; round < TASK_SWITCHES; round++)
-			least += SPIN() + SPIN_IN(&worker);
-		after = READ_COUNTS(&self->on_cgroup);
-		most = NOW() - start;
-
-		EXPECT_LE(least, after.running - before.running);
-		EXPECT_LE(least, after.enabled - before.enabled);
-		NAMED_CHECK(clock_is_not_fast, EXPECT_GE(most, after.running - before.running));
-		NAMED_CHECK(clock_is_not_fast, EXPECT_GE(most, after.enabled - before.enabled));
+	for (int bracket = 0; bracket < BRACKETS && __test_passed(_metadata); bracket++)
+		take_turns(_metadata, self, &spinner, SHORTEST_SPAN);
+	UNTIL_NARROW {
+		take_turns(_metadata, self, &spinner, tries.span / (2 * TASK_SWITCHES));
 	}
 }
 
@@ -84,26 +93,25 @@ TEST_F(cgroup_clock, keeps_pace_across_task_switches)
  */
 TEST_F(cgroup_clock, runs_on_when_a_task_opens_an_event)
 {
-	for (int try = 0; try < OPEN_TRIES; try++) {
-		struct counts before, after;
-		__u64 start, least, most;
+	UNTIL_NARROW {
 		long switches = switch_count();
+		struct counts before, after;
+		struct bracket passed;
+		struct edge start;
 
 		ASSERT_OPEN(&self->on_task, TARGET_SELF, NULL);
-		start = NOW();
-		before = READ_COUNTS(&self->on_cgroup);
-		least = SPIN();
-		after = READ_COUNTS(&self->on_cgroup);
-		most = NOW() - start;
+		start = READ(&before, &self->on_cgroup);
+		spin_span();
+		passed = run_between(start, READ(&after, &self->on_cgroup));
 		/* A switch would restart the clock. */
 		if (switch_count() == switches) {
-			__u64 passed = after.enabled - before.enabled;
-
-			NAMED_CHECK(clock_runs_on, EXPECT_LE(least, passed));
-			EXPECT_GE(most, passed);
-			return;
+			require_narrow(passed, after.enabled - before.enabled);
+			NAMED_CHECK(clock_runs_on,
+				    EXPECT_LE(passed.least, after.enabled - before.enabled));
+			EXPECT_GE(passed.most, after.enabled - before.enabled);
+		} else {
+			discard_try();
 		}
 		event_close(&self->on_task);
 	}
-	INCONCLUSIVE("every try was preempted");
 }

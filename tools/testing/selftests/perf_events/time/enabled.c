@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* time_enabled and time_running, on each kind of target. */
-#include "lib/event/stopwatch.h"
-#include "lib/harness/expect.h"
+#include "lib/event/user_time.h"
+#include "lib/harness/bracket.h"
 #include "lib/machine/cgroup.h"
 #include "lib/work/subject.h"
 #include "common.h"
@@ -28,7 +28,7 @@ FIXTURE_VARIANT_ADD(times, cgroup) { ON_CGROUP };
 
 FIXTURE_SETUP(times)
 {
-	struct cgroup cgroup;
+	struct cgroup cgroup, child;
 
 	REQUIRE(lacks_subject(variant->place));
 	ASSERT_OK(pin_to_cpu(test_cpu(0)));
@@ -39,7 +39,8 @@ FIXTURE_SETUP(times)
 		self->target = TARGET_CGROUP(cgroup.fd, test_cpu(0));
 		/* Starts the cgroup's clock. The first event has a case of its own. */
 		ASSERT_OPEN(&self->event, self->target, NULL);
-		ASSERT_OK(cgroup_enter(&cgroup, 0));
+		/* The clocks of all of a task's cgroups run, not only that of the nearest. */
+		ASSERT_OK(cgroup_create(&child, &cgroup) ?: cgroup_enter(&child, 0));
 	}
 	ASSERT_OK(stopwatch_open(&self->watch));
 	self->event.attr.disabled = 1;
@@ -56,25 +57,24 @@ FIXTURE_TEARDOWN(times)
  */
 TEST_F(times, pass_while_enabled)
 {
-	__u64 least = 0, most = 0, start;
-	struct counts stopped;
+	struct counts before = {}, after;
+	struct edge start, end;
 
 	ASSERT_OPEN(&self->event, self->target, NULL);
-	SPIN();
-	expect_times(_metadata, &self->event, 0, 0);
-	for (int round = 0; round < 2; round++) {
-		start = NOW();
-		ASSERT_OK(event_enable(&self->event));
-		least += SPIN();
-		ASSERT_OK(event_disable(&self->event));
-		most += NOW() - start;
-		expect_times(_metadata, &self->event, least, most);
+	spin_aside();
+	expect_no_time(_metadata, &self->event);
+	UNTIL_NARROW {
+		start = ENABLE(&self->event);
+		spin_span();
+		end = DISABLE(&self->event);
+		after = READ_COUNTS(&self->event);
+		EXPECT_TIMES_GREW(run_between(start, end), before, after);
 
-		stopped = READ_COUNTS(&self->event);
-		SPIN();
+		spin_aside();
 		ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_RESET, 0));
-		EXPECT_EQ(stopped.enabled, READ_COUNTS(&self->event).enabled);
-		EXPECT_EQ(stopped.running, READ_COUNTS(&self->event).running);
+		before = READ_COUNTS(&self->event);
+		EXPECT_EQ(after.enabled, before.enabled);
+		EXPECT_EQ(after.running, before.running);
 	}
 }
 
@@ -101,7 +101,7 @@ TEST_F(times, are_equal)
 			INCONCLUSIVE("the task was always switched out");
 		ASSERT_OK(event_enable(&self->event));
 		start = READ_COUNTS(&self->event);
-		SPIN();
+		spin_span();
 		ASSERT_OK(event_disable(&self->event));
 		end = READ_COUNTS(&self->event);
 		if (switch_count() != switches)
@@ -124,19 +124,26 @@ TEST_F(times, are_equal)
 TEST_F(times, start_at_open)
 {
 	struct event early = self->event, late = self->event;
-	__u64 early_start = NOW(), late_start, first, second;
+	const struct counts zero = {};
+	struct edge opened[2], read;
+	struct counts counts;
 
 	early.attr.disabled = 0;
 	late.attr.disabled = 0;
-	ASSERT_OPEN(&early, self->target, NULL);
-	first = SPIN();
-	late_start = NOW();
-	ASSERT_OPEN(&late, self->target, NULL);
-	second = SPIN();
+	UNTIL_NARROW {
+		opened[0] = EDGE(ASSERT_OPEN(&early, self->target, NULL));
+		spin_aside();
+		opened[1] = EDGE(ASSERT_OPEN(&late, self->target, NULL));
+		spin_span();
 
-	EXPECT_BETWEEN(second, READ_COUNTS(&late).enabled, NOW() - late_start);
-	second += SPIN();
-	EXPECT_BETWEEN(first + second, READ_COUNTS(&early).running, NOW() - early_start);
+		read = READ(&counts, &late);
+		EXPECT_TIMES_GREW(run_between(opened[1], read), zero, counts);
+		spin_aside();
+		read = READ(&counts, &early);
+		EXPECT_TIMES_GREW(run_between(opened[0], read), zero, counts);
+		event_close(&late);
+		event_close(&early);
+	}
 }
 
 /*
@@ -147,29 +154,46 @@ TEST_F(times, start_at_open)
 TEST_F(times, sibling_follows_leader)
 {
 	struct event *leader = &self->event, sibling = self->event;
-	__u64 start, both, most;
+	struct event *const stopped[] = { leader, &sibling };
+	struct counts before = {}, after;
+	struct edge start, end;
 
 	sibling.attr.disabled = 0;
 	ASSERT_OPEN(leader, self->target, NULL);
 	ASSERT_OPEN(&sibling, self->target, leader);
-	SPIN();
-	expect_times(_metadata, &sibling, 0, 0);
+	spin_aside();
+	expect_no_time(_metadata, &sibling);
 
-	start = NOW();
-	ASSERT_OK(event_enable(leader));
-	both = SPIN();
-	ASSERT_OK(event_disable(leader));
-	most = NOW() - start;
-	SPIN();
-	expect_times(_metadata, &sibling, both, most);
+	for (int i = 0; i < ARRAY_SIZE(stopped); i++) {
+		UNTIL_NARROW {
+			start = ENABLE(leader);
+			spin_span();
+			end = DISABLE(stopped[i]);
+			spin_aside();
+			after = READ_COUNTS(&sibling);
+			EXPECT_TIMES_GREW(run_between(start, end), before, after);
+			before = after;
+			ASSERT_OK(event_disable(leader) ?: event_enable(&sibling));
+		}
+	}
+}
 
-	start = NOW();
-	ASSERT_OK(event_enable(leader));
-	both += SPIN();
-	ASSERT_OK(event_disable(&sibling));
-	most += NOW() - start;
-	SPIN();
-	expect_times(_metadata, &sibling, both, most);
+/* Members 0 to 2 of a group: each clock is a sibling, and one is the leader too. */
+static void init_clocks(struct group *group)
+{
+	event_init_software(&group->member[0], PERF_COUNT_SW_CPU_CLOCK);
+	event_init_software(&group->member[1], PERF_COUNT_SW_CPU_CLOCK);
+	event_init_software(&group->member[2], PERF_COUNT_SW_TASK_CLOCK);
+	group->size = 3;
+}
+
+static void expect_clocks_grew(struct __test_metadata *_metadata, struct bracket passed,
+			       const struct counts *before, const struct counts *after)
+{
+	EXPECT_TIMES_GREW(passed, *before, *after);
+	EXPECT_WITHIN(passed, after->value[0] - before->value[0]);
+	EXPECT_WITHIN(passed, after->value[1] - before->value[1]);
+	EXPECT_WITHIN(passed, after->value[2] - before->value[2]);
 }
 
 /*
@@ -179,22 +203,20 @@ TEST_F(times, sibling_follows_leader)
  */
 TEST_F(times, group_read_is_fresh)
 {
-	struct group group = { .size = 3 };
-	__u64 start, least, most;
-	struct counts counts;
+	struct counts before, after;
+	struct edge start, read;
+	struct group group;
 
-	for (int i = 0; i < group.size; i++)
-		event_init_software(&group.member[i], PERF_COUNT_SW_CPU_CLOCK);
+	init_clocks(&group);
 	ASSERT_OK(group_open(&group, self->target));
-	start = NOW();
-	ASSERT_OK(event_enable(&group.member[0]));
-	least = SPIN();
-	counts = READ_COUNTS(&group.member[1]);
-	most = NOW() - start;
-
-	expect_both(_metadata, counts.enabled, counts.running, least, most);
-	for (int i = 0; i < group.size; i++)
-		EXPECT_BETWEEN(least, counts.value[i], most);
+	UNTIL_NARROW {
+		before = READ_COUNTS(&group.member[0]);
+		start = ENABLE(&group.member[0]);
+		spin_span();
+		read = READ(&after, &group.member[1]);
+		ASSERT_OK(event_disable(&group.member[0]));
+		expect_clocks_grew(_metadata, run_between(start, read), &before, &after);
+	}
 }
 
 /*
@@ -204,22 +226,53 @@ TEST_F(times, group_read_is_fresh)
  */
 TEST_F(times, in_a_sample)
 {
-	__u64 start, least, most;
-	struct sample sample;
+	struct counts before, after;
+	struct edge start, hit;
 	struct ring ring;
 
 	INIT_FROM(&self->event, &source_syscalls);
 	event_sample(&self->event, 1, PERF_SAMPLE_READ);
 	ASSERT_OPEN_RING(&self->event, self->target, &ring, 1);
-	SPIN();
-	start = NOW();
-	ASSERT_OK(event_enable(&self->event));
-	least = SPIN();
-	source_syscalls.cause(1);
-	most = NOW() - start;
+	UNTIL_NARROW {
+		before = READ_COUNTS(&self->event);
+		spin_aside();
+		start = ENABLE(&self->event);
+		spin_span();
+		hit = EDGE(source_syscalls.cause(1));
+		ASSERT_OK(event_disable(&self->event));
+		after = NEXT_SAMPLE(&ring).read;
+		EXPECT_TIMES_GREW(run_between(start, hit), before, after);
+	}
+}
 
-	sample = NEXT_SAMPLE(&ring);
-	expect_both(_metadata, sample.read.enabled, sample.read.running, least, most);
+/*
+ * With PERF_SAMPLE_READ and PERF_FORMAT_GROUP, a sample holds the times, and the count of each
+ * cpu-clock and task-clock in its group, as they were when it was taken.
+ * Source: perf_event_open(2), PERF_SAMPLE_READ and PERF_FORMAT_GROUP.
+ */
+TEST_F(times, in_a_group_sample)
+{
+	struct counts before, after;
+	struct edge start, hit;
+	struct event *sampler;
+	struct group group;
+	struct ring ring;
+
+	init_clocks(&group);
+	sampler = &group.member[group.size++];
+	INIT_FROM(sampler, &source_syscalls);
+	sampler->attr.sample_period = 1;
+	sampler->attr.sample_type = PERF_SAMPLE_READ;
+	ASSERT_OK(group_open(&group, self->target) ?: ring_map(&ring, sampler, 1));
+	UNTIL_NARROW {
+		before = READ_COUNTS(sampler);
+		start = ENABLE(&group.member[0]);
+		spin_span();
+		hit = EDGE(source_syscalls.cause(1));
+		ASSERT_OK(event_disable(&group.member[0]));
+		after = NEXT_SAMPLE(&ring).read;
+		expect_clocks_grew(_metadata, run_between(start, hit), &before, &after);
+	}
 }
 
 /*
@@ -230,17 +283,47 @@ TEST_F(times, in_a_sample)
  */
 TEST_F(times, in_the_user_page)
 {
-	__u64 start, least, most;
+	struct counts before, after;
+	struct edge start, update;
 	struct ring ring;
 
 	ASSERT_OPEN_RING(&self->event, self->target, &ring, 0);
-	SPIN();
-	start = NOW();
-	ASSERT_OK(event_enable(&self->event));
-	least = SPIN();
-	ASSERT_OK(event_ioctl(&self->event, PERF_EVENT_IOC_RESET, 0));
-	ASSERT_OK(event_disable(&self->event));
-	most = NOW() - start;
+	UNTIL_NARROW {
+		before = READ_COUNTS(&self->event);
+		spin_aside();
+		start = ENABLE(&self->event);
+		spin_span();
+		update = EDGE(after = RESET_AND_READ_PAGE(&self->event, &ring));
+		ASSERT_OK(event_disable(&self->event));
+		EXPECT_TIMES_GREW(run_between(start, update), before, after);
+	}
+}
 
-	expect_both(_metadata, ring.page->time_enabled, ring.page->time_running, least, most);
+/*
+ * The times in the user page of a running event, plus what time_offset, time_mult and time_shift
+ * make of the cycle counter, are its current times.
+ * Source: include/uapi/linux/perf_event.h, time_offset.
+ */
+TEST_F(times, by_the_cycle_counter)
+{
+	struct perf_event_mmap_page page;
+	struct counts before, after;
+	struct edge start, read;
+	struct ring ring;
+	__u64 cycles, since_update;
+
+	ASSERT_OPEN_RING(&self->event, self->target, &ring, 0);
+	REQUIRE(lacks_user_time(ring.page));
+	UNTIL_NARROW {
+		before = READ_COUNTS(&self->event);
+		start = ENABLE(&self->event);
+		spin_span();
+		read = EDGE(user_page_snapshot(&page, ring.page), cycles = read_cycles());
+		ASSERT_OK(event_disable(&self->event));
+
+		since_update = page.time_offset + cycles_to_ns(&page, cycles);
+		after.enabled = page.time_enabled + since_update;
+		after.running = page.time_running + since_update;
+		EXPECT_TIMES_GREW(run_between(start, read), before, after);
+	}
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What sleeping, moving and exec do to the times. */
-#include "lib/event/stopwatch.h"
-#include "lib/harness/expect.h"
+#include "lib/harness/bracket.h"
 #include "lib/machine/cgroup.h"
 #include "lib/work/worker.h"
 #include "common.h"
@@ -25,6 +24,41 @@ FIXTURE_TEARDOWN(scheduling)
 }
 
 /*
+ * Has @event, which is disabled and bound to the second CPU, miss one span on the first. Then it
+ * moves the caller to the second. Moving takes too long to be part of a narrow bracket.
+ */
+static struct bracket miss_a_span(struct __test_metadata *_metadata,
+				  FIXTURE_DATA(scheduling) * self, const struct event *event)
+{
+	struct edge start, end;
+
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	start = ENABLE(event);
+	spin_span();
+	end = DISABLE(event);
+	ASSERT_OK(pin_to_cpu(test_cpu(1)));
+	return run_between(start, end);
+}
+
+static void expect_scaled(struct __test_metadata *_metadata, struct bracket away,
+			  struct bracket there, const struct counts *before,
+			  const struct counts *after)
+{
+	struct bracket both = { away.least + there.least, away.most + there.most };
+
+	EXPECT_WITHIN(both, after->enabled - before->enabled);
+	EXPECT_WITHIN(there, after->running - before->running);
+}
+
+/* Returns a time for which the caller was certainly on the CPU. */
+static __u64 timed_spin(struct __test_metadata *_metadata, FIXTURE_DATA(scheduling) * self)
+{
+	struct edge spin = EDGE(spin_aside());
+
+	return spin.after.ran - spin.before.ran;
+}
+
+/*
  * While a task runs on another CPU than the one that its event is bound to, time_enabled grows
  * and time_running does not.
  * Source: perf_event_open(2), "time_enabled, time_running"; details from __perf_update_times()
@@ -32,22 +66,37 @@ FIXTURE_TEARDOWN(scheduling)
  */
 TEST_F(scheduling, enabled_but_not_running)
 {
-	__u64 start = NOW(), away, there;
-	struct counts counts;
+	struct counts before, after;
+	struct edge start, read;
+	__u64 away, there;
+	struct ring ring;
 
 	REQUIRE(lacks_two_cpus());
-	ASSERT_OPEN(&self->event, TARGET_TASK_ON(0, test_cpu(1)), NULL);
-	away = SPIN();
-	counts = READ_COUNTS(&self->event);
-	EXPECT_BETWEEN(away, counts.enabled, NOW() - start);
-	EXPECT_EQ(0, counts.running);
+	self->event.attr.disabled = 1;
+	ASSERT_OPEN_RING(&self->event, TARGET_TASK_ON(0, test_cpu(1)), &ring, 0);
+	UNTIL_NARROW {
+		before = READ_COUNTS(&self->event);
+		start = ENABLE(&self->event);
+		spin_span();
+		read = READ(&after, &self->event);
+		EXPECT_WITHIN(run_between(start, read), after.enabled - before.enabled);
+		EXPECT_EQ(0, after.running);
 
-	ASSERT_OK(pin_to_cpu(test_cpu(1)));
-	there = SPIN();
+		spin_aside();
+		read = EDGE(after = RESET_AND_READ_PAGE(&self->event, &ring));
+		EXPECT_WITHIN(run_between(start, read), after.enabled - before.enabled);
+		EXPECT_EQ(0, after.running);
+		ASSERT_OK(event_disable(&self->event));
+	}
+
+	/* The same if it stays enabled while the task moves there and back. */
+	before = READ_COUNTS(&self->event);
+	ASSERT_OK(event_enable(&self->event) ?: pin_to_cpu(test_cpu(1)));
+	there = timed_spin(_metadata, self);
 	ASSERT_OK(pin_to_cpu(test_cpu(0)));
-	away += SPIN();
-	counts = READ_COUNTS(&self->event);
-	EXPECT_BETWEEN(there, counts.running, counts.enabled - away);
+	away = timed_spin(_metadata, self);
+	after = READ_COUNTS(&self->event);
+	EXPECT_BETWEEN(there, after.running, after.enabled - before.enabled - away);
 }
 
 /*
@@ -58,31 +107,37 @@ TEST_F(scheduling, enabled_but_not_running)
  */
 TEST_F(scheduling, in_samples_and_the_user_page)
 {
-	struct event events[2];
+	struct event *plain = &self->event, grouped;
+	struct edge start, hit, read;
+	struct counts before, after;
 	struct ring rings[2];
-	struct counts read;
-	__u64 away, there;
+	struct bracket away;
 
 	REQUIRE(lacks_two_cpus());
-	for (int i = 0; i < 2; i++) {
-		INIT_FROM(&events[i], &source_syscalls);
-		event_sample(&events[i], 1, PERF_SAMPLE_READ);
-		events[i].attr.read_format |= i ? PERF_FORMAT_GROUP : 0;
-		ASSERT_OPEN_RING(&events[i], TARGET_TASK_ON(0, test_cpu(1)), &rings[i], 1);
-		ASSERT_OK(event_enable(&events[i]));
-	}
-	away = SPIN();
-	ASSERT_OK(pin_to_cpu(test_cpu(1)));
-	there = SPIN();
-	source_syscalls.cause(1);
-	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	INIT_FROM(plain, &source_syscalls);
+	event_sample(plain, 1, PERF_SAMPLE_READ);
+	grouped = *plain;
+	grouped.attr.disabled = 0;
+	grouped.attr.read_format |= PERF_FORMAT_GROUP;
+	ASSERT_OPEN_RING(plain, TARGET_TASK_ON(0, test_cpu(1)), &rings[0], 1);
+	ASSERT_OPEN(&grouped, TARGET_TASK_ON(0, test_cpu(1)), plain);
+	ASSERT_OK(ring_map(&rings[1], &grouped, 1));
 
-	for (int i = 0; i < 2; i++) {
-		read = NEXT_SAMPLE(&rings[i]).read;
-		EXPECT_BETWEEN(away + there, read.enabled, READ_COUNTS(&events[i]).enabled);
-		EXPECT_BETWEEN(there, read.running, read.enabled - away);
-		ASSERT_OK(event_ioctl(&events[i], PERF_EVENT_IOC_RESET, 0));
-		EXPECT_LE(rings[i].page->time_running + away, rings[i].page->time_enabled);
+	UNTIL_NARROW {
+		before = READ_COUNTS(plain);
+		away = miss_a_span(_metadata, self, plain);
+		start = ENABLE(plain);
+		spin_span();
+		hit = EDGE(source_syscalls.cause(1));
+		for (int i = 0; i < ARRAY_SIZE(rings); i++) {
+			after = NEXT_SAMPLE(&rings[i]).read;
+			expect_scaled(_metadata, away, run_between(start, hit), &before, &after);
+		}
+		read = EDGE(after = RESET_AND_READ_PAGE(plain, &rings[0]));
+		expect_scaled(_metadata, away, run_between(start, read), &before, &after);
+		read = READ(&after, plain);
+		expect_scaled(_metadata, away, run_between(start, read), &before, &after);
+		ASSERT_OK(event_disable(plain));
 	}
 }
 
@@ -93,16 +148,22 @@ TEST_F(scheduling, in_samples_and_the_user_page)
  */
 TEST_F(scheduling, cpu_time_passes_in_sleep)
 {
-	__u64 start, least;
+	struct counts before, after;
+	struct edge start, end;
 
 	REQUIRE(lacks_cpu_events());
-	start = NOW();
+	event_init_software(&self->event, PERF_COUNT_SW_CPU_CLOCK);
+	self->event.attr.disabled = 1;
 	ASSERT_OPEN(&self->event, TARGET_CPU(test_cpu(0)), NULL);
-	least = NOW();
-	usleep(1000);
-	least = NOW() - least;
-	ASSERT_OK(event_disable(&self->event));
-	expect_times(_metadata, &self->event, least, NOW() - start);
+	UNTIL_NARROW {
+		before = READ_COUNTS(&self->event);
+		start = ENABLE(&self->event);
+		usleep(tries.span / 1000);
+		end = DISABLE(&self->event);
+		after = READ_COUNTS(&self->event);
+		EXPECT_TIMES_GREW(time_between(start, end), before, after);
+		EXPECT_WITHIN(time_between(start, end), after.value[0] - before.value[0]);
+	}
 }
 
 /*
@@ -113,22 +174,19 @@ TEST_F(scheduling, cpu_time_passes_in_sleep)
  */
 TEST_F(scheduling, cgroup_time_stops_with_its_tasks)
 {
-	__u64 start, ours, theirs;
 	struct cgroup outer, inner;
-	struct worker worker;
+	struct spinner spinner;
+	struct edge start, read;
+	struct counts counts;
 
 	REQUIRE(lacks_cgroups());
 	ASSERT_OK(cgroup_create(&outer, NULL) ?: cgroup_create(&inner, &outer));
-	ASSERT_OK(worker_clone(&worker, 0, &inner));
-	start = NOW();
-	ASSERT_OPEN(&self->event, TARGET_CGROUP(outer.fd, test_cpu(0)), NULL);
-	ours = SPIN();
-	theirs = SPIN_IN(&worker);
-	ours += SPIN();
-	theirs += SPIN_IN(&worker);
-	ours += SPIN();
-	ASSERT_OK(event_disable(&self->event));
-	expect_times(_metadata, &self->event, theirs, NOW() - start - ours);
+	ASSERT_OK(spinner_start(&spinner, &inner));
+	start = EDGE(ASSERT_OPEN(&self->event, TARGET_CGROUP(outer.fd, test_cpu(0)), NULL));
+	spin_aside();
+	read = READ(&counts, &self->event);
+	EXPECT_GE(left_to_others(0, start, read).most, counts.enabled);
+	expect_pace_of(_metadata, &spinner, &self->event, &self->watch);
 }
 
 /*
@@ -138,46 +196,66 @@ TEST_F(scheduling, cgroup_time_stops_with_its_tasks)
  */
 TEST_F(scheduling, first_event_of_a_running_cgroup)
 {
-	__u64 start, least, most;
+	struct counts before = {}, after;
+	struct edge start, end;
+	struct bracket passed;
 	struct cgroup cgroup;
-	struct counts counts;
+	__u64 enabled, running;
 
 	REQUIRE(lacks_cgroups());
 	ASSERT_OK(cgroup_create(&cgroup, NULL) ?: cgroup_enter(&cgroup, 0));
 	self->event.attr.disabled = 1;
 	ASSERT_OPEN(&self->event, TARGET_CGROUP(cgroup.fd, test_cpu(0)), NULL);
-	start = NOW();
-	ASSERT_OK(event_enable(&self->event));
-	least = SPIN();
-	ASSERT_OK(event_disable(&self->event));
-	most = NOW() - start;
+	UNTIL_NARROW {
+		start = ENABLE(&self->event);
+		spin_span();
+		end = DISABLE(&self->event);
+		after = READ_COUNTS(&self->event);
+		enabled = after.enabled - before.enabled;
+		running = after.running - before.running;
+		before = after;
 
-	counts = READ_COUNTS(&self->event);
-	EXPECT_GE(counts.enabled, counts.running);
-	EXPECT_GE(counts.enabled, least);
-	NAMED_CHECK(first_cgroup_time_enabled, EXPECT_LE(counts.enabled, most));
-	NAMED_CHECK(first_cgroup_time_running, EXPECT_GE(counts.running, least));
+		passed = run_between(start, end);
+		require_narrow(passed, enabled);
+		require_narrow(passed, running);
+		EXPECT_GE(enabled, running);
+		EXPECT_GE(enabled, passed.least);
+		NAMED_CHECK(first_cgroup_time_enabled, EXPECT_LE(enabled, passed.most));
+		NAMED_CHECK(first_cgroup_time_running, EXPECT_GE(running, passed.least));
+	}
 }
 
 /*
  * The times of an event with enable_on_exec are 0 until the execve(2), and count from there.
+ *
+ * Nothing tells when in the execve(2) they start, so only their later growth is bracketed narrowly.
  * Source: perf_event_open(2), enable_on_exec and "time_enabled, time_running".
  */
 TEST_F(scheduling, time_starts_at_exec)
 {
-	struct worker worker;
-	__u64 start, least;
+	struct spinner spinner;
+	struct edge start, read;
+	struct counts counts;
+	__u64 theirs;
 
-	ASSERT_OK(worker_fork(&worker));
+	ASSERT_OK(spinner_start(&spinner, NULL));
 	self->event.attr.disabled = 1;
 	self->event.attr.enable_on_exec = 1;
-	ASSERT_OPEN(&self->event, TARGET_TASK(worker.pid), NULL);
-	SPIN_IN(&worker);
-	expect_times(_metadata, &self->event, 0, 0);
+	ASSERT_OPEN(&self->event, TARGET_TASK(spinner.worker.pid), NULL);
+	/* Longer than the execve(2) takes, or counting this time would not show. */
+	SPIN_IN(&spinner, tick_ns());
+	expect_no_time(_metadata, &self->event);
 
-	start = NOW();
-	ASSERT_OK(worker_exec(&worker));
-	least = SPIN_IN(&worker);
-	ASSERT_OK(worker_exit(&worker));
-	expect_times(_metadata, &self->event, least, NOW() - start);
+	start = EDGE(ASSERT_OK(worker_exec(&spinner.worker)));
+	theirs = SPIN_IN(&spinner, tries.span);
+	read = READ(&counts, &self->event);
+	EXPECT_BETWEEN(theirs, counts.enabled, left_to_others(theirs, start, read).most);
+	EXPECT_BETWEEN(theirs, counts.running, counts.enabled);
+	expect_pace_of(_metadata, &spinner, &self->event, &self->watch);
+
+	counts = READ_COUNTS(&self->event);
+	ASSERT_OK(worker_exit(&spinner.worker));
+	read = NOW();
+	EXPECT_BETWEEN(counts.enabled, READ_COUNTS(&self->event).enabled,
+		       left_to_others(0, start, read).most);
 }

@@ -58,6 +58,11 @@ int pin_to_cpu(int cpu)
 	return pin_task(0, cpu);
 }
 
+void avoid_preemption(pid_t pid)
+{
+	sched_setscheduler(pid, SCHED_RR, &(struct sched_param){ .sched_priority = 1 });
+}
+
 static noinline void grow_stack(void)
 {
 	char room[PREFAULTED_STACK];

@@ -8,17 +8,32 @@
 
 #include "ring.h"
 
+struct instant {
+	__u64 time;
+	/* For how long the task has certainly been on a CPU, by its switch records. */
+	__u64 ran;
+};
+
 struct stopwatch {
 	struct event event;
 	struct ring ring;
+	/* As of the last record that was taken. */
+	struct instant last;
 };
 
 int stopwatch_open(struct stopwatch *watch);
+/* On another task, which only stopwatch_ran() can tell about. */
+int stopwatch_open_on(struct stopwatch *watch, pid_t pid);
+void stopwatch_close(struct stopwatch *watch);
 
 /* Renames the calling thread, and returns the time of the record, or 0 without one. */
 __u64 stopwatch_now(struct stopwatch *watch);
 
-/* Spins for a while. Returns a time for which the caller was certainly on the CPU. */
-__u64 stopwatch_spin(struct stopwatch *watch);
+/* The same in two steps, so that no decoding comes between two marks. */
+void stopwatch_mark(void);
+struct instant stopwatch_take_mark(struct stopwatch *watch);
+
+/* Takes all records, and returns for how long the task had run by the last. */
+__u64 stopwatch_ran(struct stopwatch *watch);
 
 #endif /* SUITE_STOPWATCH_H */
