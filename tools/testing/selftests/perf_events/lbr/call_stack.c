@@ -151,8 +151,9 @@ TEST_F(nested, calls_outlast_a_sleep)
 		event.attr.inherit = variant->inherit;
 		ASSERT_OPEN_RING(&event, target, &ring, BRANCH_RING);
 		ASSERT_OK(worker_thread(&worker));
-		ASSERT_EQ(0, sem_init(&descent.napper_runs, false, 0) ?:
-			     pthread_create(&thread, NULL, napper, &descent));
+		if (descent.with_napper)
+			ASSERT_EQ(0, sem_init(&descent.napper_runs, false, 0) ?:
+				     pthread_create(&thread, NULL, napper, &descent));
 		ASSERT_OK(event_enable(&event));
 		levels[0](&descent, 0);
 		stop_branch_event(_metadata, &event);
@@ -163,8 +164,8 @@ TEST_F(nested, calls_outlast_a_sleep)
 				expect_open_calls(_metadata, &sample);
 		}
 		EXPECT_LT(0, judged);
-		ASSERT_EQ(0, sem_post(&descent.napper_runs) ?: sem_post(&descent.napper_runs) ?:
-			     pthread_join(thread, NULL));
+		if (descent.with_napper)
+			ASSERT_EQ(0, sem_post(&descent.napper_runs) ?: pthread_join(thread, NULL));
 		ASSERT_OK(worker_exit(&worker));
 		ring_unmap(&ring);
 		event_close(&event);
