@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each allocation and each copy of a call fails in turn, with the kernel's fault injection. */
-#include <sys/param.h>
-#include <sys/syscall.h>
-#if __GLIBC__ == 2 && __GLIBC_MINOR__ >= 35
-#include <sys/rseq.h>
-#endif
-
 #include "known_work.h"
 #include "lib/bpf/bpf.h"
 #include "lib/harness/expect.h"
 #include "lib/machine/cgroup.h"
 #include "lib/machine/fail_nth.h"
+#include "lib/machine/memory.h"
 #include "lib/machine/sysctl.h"
-#include "lib/util/file.h"
 #include "lib/work/source_code.h"
 
 #define HITS		3
@@ -62,25 +56,6 @@ FIXTURE_VARIANT_ADD(failing, tracepoint) { &source_syscalls };
 FIXTURE_VARIANT_ADD(failing, uprobe) { &source_calls };
 FIXTURE_VARIANT_ADD(failing, kprobe) { &source_kernel_calls };
 
-/* The kernel kills a task whose rseq area it fails to write, as it can on the way out of a call. */
-static int leave_rseq(void)
-{
-#if defined(RSEQ_SIG) && (!defined(__powerpc__) || defined(__powerpc64__))
-#ifdef __powerpc64__
-	char *thread_pointer;
-
-	asm("mr %0, 13" : "=r"(thread_pointer));
-#else
-	char *thread_pointer = __builtin_thread_pointer();
-#endif
-
-	if (__rseq_size && syscall(SYS_rseq, thread_pointer + __rseq_offset, MAX(__rseq_size, 32),
-				   RSEQ_FLAG_UNREGISTER, RSEQ_SIG))
-		return -errno;
-#endif
-	return 0;
-}
-
 FIXTURE_SETUP(failing)
 {
 	struct attempt *attempt = &self->attempt;
@@ -96,21 +71,11 @@ FIXTURE_SETUP(failing)
 	/* Of the whole CPU, so that the task's first event has to make a context. */
 	INIT_FROM(&self->bystander, &source_other_syscalls);
 	ASSERT_OPEN(&self->bystander, TARGET_CPU(test_cpu(0)), NULL);
-	ASSERT_OK(prefault() ?: leave_rseq());
+	ASSERT_OK(prefault());
 }
 
 FIXTURE_TEARDOWN(failing)
 {
-}
-
-static long pinned_kb(struct __test_metadata *_metadata)
-{
-	char status[4096], *line;
-
-	ASSERT_OK(file_read(status, sizeof(status), "/proc/self/status"));
-	line = strstr(status, "VmPin:");
-	ASSERT_TRUE(line);
-	return atol(line + strlen("VmPin:"));
 }
 
 static int lowest_free_descriptor(void)
@@ -173,8 +138,9 @@ static void fail_each(struct __test_metadata *_metadata, FIXTURE_DATA(failing) *
 		      const struct call *call)
 {
 	int nth = 0, descriptor = lowest_free_descriptor(), breakpoints = free_breakpoints();
-	long pinned = pinned_kb(_metadata);
+	long pinned = pinned_kb();
 
+	ASSERT_OK(pinned);
 	while (try_once(_metadata, self, call, ++nth)) {
 		source_other_syscalls.cause(1);
 		EXPECT_COUNT(nth, &self->bystander);
@@ -184,7 +150,7 @@ static void fail_each(struct __test_metadata *_metadata, FIXTURE_DATA(failing) *
 	}
 	TH_LOG("the call has %d places that can fail", nth - 1);
 	EXPECT_LT(1, nth);
-	EXPECT_EQ(pinned, pinned_kb(_metadata));
+	EXPECT_EQ(pinned, pinned_kb());
 	EXPECT_EQ(breakpoints, free_breakpoints());
 }
 

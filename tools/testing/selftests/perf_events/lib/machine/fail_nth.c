@@ -4,7 +4,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+#if __GLIBC__ == 2 && __GLIBC_MINOR__ >= 35
+#include <sys/rseq.h>
+#endif
 
 #include "lib/util/file.h"
 #include "lib/util/mount.h"
@@ -41,6 +46,25 @@ static int write_knob(const char *name, const char *value)
 	return find_debugfs() ?: file_write(value, "%s/%s", debugfs, name);
 }
 
+/* The kernel kills a task whose rseq area it fails to write, as it can on the way out of a call. */
+static int leave_rseq(void)
+{
+#if defined(RSEQ_SIG) && (!defined(__powerpc__) || defined(__powerpc64__))
+#ifdef __powerpc64__
+	char *thread_pointer;
+
+	asm("mr %0, 13" : "=r"(thread_pointer));
+#else
+	char *thread_pointer = __builtin_thread_pointer();
+#endif
+
+	if (__rseq_size && syscall(SYS_rseq, thread_pointer + __rseq_offset, MAX(__rseq_size, 32),
+				   RSEQ_FLAG_UNREGISTER, RSEQ_SIG))
+		return -errno;
+#endif
+	return 0;
+}
+
 int fail_nth_open(void)
 {
 	/* By default an allocation that may sleep never fails, and each failure dumps a stack. */
@@ -50,7 +74,7 @@ int fail_nth_open(void)
 		"fail_page_alloc/min-order", "fail_page_alloc/verbose", "fail_usercopy/verbose",
 		NULL
 	};
-	int fd, err = find_debugfs();
+	int fd, err = find_debugfs() ?: leave_rseq();
 	char value[16];
 
 	for (const char * const *knob = knobs; *knob && !err; knob++) {

@@ -5,7 +5,10 @@
 
 const char *lacks_fault_injection(void);
 
-/* Makes every allocation a candidate until the case ends. Returns a descriptor. */
+/*
+ * Makes every allocation a candidate until the case ends, and takes the calling thread out of
+ * rseq. Returns a descriptor.
+ */
 int fail_nth_open(void);
 /* @nth counts from 1. */
 int fail_nth_arm(int fd, int nth);
