@@ -9,6 +9,8 @@
 #include "lib/work/worker.h"
 #include "leak/slab_tracker.h"
 
+#include "leak/references.c"
+
 static struct event dummy(void)
 {
 	struct event event;

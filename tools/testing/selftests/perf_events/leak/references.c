@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What an event has named or held goes when its last other user does. */
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include "lib/bpf/bpf.h"
+#include "lib/harness/expect.h"
+#include "lib/machine/memory.h"
+#include "lib/machine/sysctl.h"
+#include "lib/util/await.h"
+#include "lib/util/file.h"
+#include "lib/util/privilege.h"
+#include "lib/work/worker.h"
+
+#define UTS_LIMIT	"/proc/sys/user/max_uts_namespaces"
+#define SMALL_RING	(8 * 1024)
+
+/* For what the kernel frees after a grace period. Returns whether @truth has come. */
+#define EVENTUALLY(truth) ({							\
+	__u64 __end = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC;	\
+	bool __true;								\
+										\
+	while (!(__true = (truth)) && clock_ns(CLOCK_MONOTONIC) < __end)	\
+		usleep(1000);							\
+	__true;									\
+})
+
+static int enter_limited_namespace(void *unused)
+{
+	return unshare(CLONE_NEWUSER) ? -errno : file_write("2", UTS_LIMIT);
+}
+
+static int change_uts_namespace(void *unused)
+{
+	return unshare(CLONE_NEWUTS) ? -errno : 0;
+}
+
+/*
+ * A namespace that a PERF_RECORD_NAMESPACES has named ends with its last task.
+ *
+ * The limit leaves room for the namespace that the task is in, and for the next.
+ * Source: namespaces(7), "Namespace lifetime"; "perf/core: Fix memory leak triggered by perf
+ * --namespace".
+ */
+TEST(namespace_ends_after_its_record)
+{
+	const int changes = 4;
+	struct worker worker;
+	struct event event;
+	struct ring ring;
+
+	REQUIRE(lacks_perfmon());
+	event_init_software(&event, PERF_COUNT_SW_DUMMY);
+	event.attr.namespaces = 1;
+	ASSERT_OK(worker_fork(&worker));
+	if (worker_call(&worker, enter_limited_namespace, NULL) ||
+	    worker_call(&worker, change_uts_namespace, NULL))
+		SKIP_CASE("needs permission to make user and UTS namespaces");
+	ASSERT_OPEN_RING(&event, TARGET_TASK(worker.pid), &ring, SMALL_RING);
+
+	for (int i = 0; i < changes; i++)
+		ASSERT_THAT(EVENTUALLY(!worker_call(&worker, change_uts_namespace, NULL)),
+			    "after %d records, the old namespaces still count", i);
+	EXPECT_EQ(changes, ring_drain(&ring, PERF_RECORD_NAMESPACES));
+	ASSERT_OK(worker_exit(&worker));
+}
+
+/*
+ * The pages of a ring are unpinned at its munmap(), though a child that was forked meanwhile lives.
+ * Source: perf_event_open(2), perf_event_mlock_kb; "perf: Fix perf mmap bugs".
+ */
+TEST(ring_is_unpinned_despite_a_child)
+{
+	long before = pinned_kb();
+	struct worker child;
+	struct event event;
+	struct ring ring;
+
+	REQUIRE(lacks_perf() ?: lacks_own_proc() ?: lacks_sysctl("kernel/perf_event_mlock_kb"));
+	ASSERT_OK(before < 0 ? before : sysctl_set("kernel/perf_event_mlock_kb", 0));
+	event_init_software(&event, PERF_COUNT_SW_DUMMY);
+	ASSERT_OPEN_RING(&event, TARGET_SELF, &ring, SMALL_RING);
+	ASSERT_LT(before, pinned_kb());
+	ASSERT_OK(worker_fork(&child));
+	ring_unmap(&ring);
+	EXPECT_EQ(before, pinned_kb());
+	ASSERT_OK(worker_exit(&child));
+}
+
+FIXTURE(program)
+{
+	/* The second is for another event, as a tracepoint takes no program twice. */
+	struct progs progs[2];
+};
+
+FIXTURE_VARIANT(program)
+{
+	const struct source *source;
+	const char *name;
+};
+
+FIXTURE_VARIANT_ADD(program, on_faults) { &source_faults, "on_overflow" };
+FIXTURE_VARIANT_ADD(program, on_a_tracepoint) { &source_syscalls, "on_tracepoint" };
+
+FIXTURE_SETUP(program)
+{
+	/* A program that leaks stays until the next boot. */
+	REQUIRE(lacks_disposable() ?: lacks_bpf() ?: lacks_sys_admin());
+	for (int i = 0; i < ARRAY_SIZE(self->progs); i++)
+		ASSERT_OK(progs_open(&self->progs[i], "keep") ?: progs_load(&self->progs[i]));
+}
+
+FIXTURE_TEARDOWN(program)
+{
+}
+
+static int program_id(int fd)
+{
+	struct bpf_prog_info info = {};
+	union bpf_attr attr = { .info = { fd, sizeof(info), (unsigned long)&info } };
+
+	return syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &attr, sizeof(attr.info)) ? -errno :
+										    (int)info.id;
+}
+
+static bool program_exists(int id)
+{
+	union bpf_attr attr = { .start_id = id - 1 };
+
+	return !syscall(SYS_bpf, BPF_PROG_GET_NEXT_ID, &attr,
+			offsetof(union bpf_attr, open_flags)) && attr.next_id == id;
+}
+
+/*
+ * An event holds its BPF program until it is closed and no longer, also if children have inherited
+ * it.
+ * Source: perf_event_open(2), PERF_EVENT_IOC_SET_BPF; bpf(2), "eBPF programs".
+ */
+TEST_F(program, ends_with_its_event)
+{
+	struct event events[ARRAY_SIZE(self->progs)];
+	int ids[ARRAY_SIZE(self->progs)];
+	struct worker child;
+
+	for (int i = 0; i < ARRAY_SIZE(events); i++) {
+		int fd = progs_fd(&self->progs[i], variant->name);
+
+		ids[i] = program_id(fd);
+		ASSERT_OK(ids[i]);
+		INIT_FROM(&events[i], variant->source);
+		events[i].attr.sample_period = 1;
+		events[i].attr.inherit = !i;
+		ASSERT_OPEN(&events[i], TARGET_SELF, NULL);
+		ASSERT_OK(event_ioctl(&events[i], PERF_EVENT_IOC_SET_BPF, fd));
+		close(fd);
+	}
+	ASSERT_OK(worker_fork(&child) ?: worker_cause(&child, variant->source, 1) ?:
+		  worker_exit(&child));
+
+	for (int i = 0; i < ARRAY_SIZE(events); i++) {
+		EXPECT_TRUE(program_exists(ids[i]));
+		event_close(&events[i]);
+		EXPECT_TRUE(EVENTUALLY(!program_exists(ids[i])));
+	}
+}
+
+static bool has_dying_cgroups(const struct cgroup *parent)
+{
+	char stat[4096];
+
+	return file_read(stat, sizeof(stat), "/proc/self/fd/%d/cgroup.stat", parent->fd) ||
+	       !strstr(stat, "nr_dying_descendants 0");
+}
+
+/*
+ * A cgroup that has been removed ends with its last event, and the CPU's other events go on.
+ * Source: Documentation/admin-guide/cgroup-v2.rst, nr_dying_descendants.
+ */
+TEST(cgroup_ends_with_its_events)
+{
+	struct event events[3], witness;
+	struct cgroup parent, watched;
+	struct worker worker;
+
+	/* Elsewhere other controllers may keep a dying cgroup for any time. */
+	REQUIRE(lacks_disposable() ?: lacks_cgroups() ?: lacks_cgroup_v2());
+	INIT_FROM(&witness, &source_syscalls);
+	ASSERT_OK(pin_to_cpu(test_cpu(0)) ?: worker_fork(&worker));
+	ASSERT_OK(cgroup_create(&parent, NULL) ?: cgroup_create(&watched, &parent) ?:
+		  cgroup_enter(&watched, worker.pid));
+	ASSERT_OPEN(&witness, TARGET_CPU(test_cpu(0)), NULL);
+	for (int i = 0; i < ARRAY_SIZE(events); i++) {
+		events[i] = witness;
+		ASSERT_OPEN(&events[i], TARGET_CGROUP(watched.fd, test_cpu(0)), NULL);
+	}
+	ASSERT_OK(event_disable(&events[0]) ?: worker_cause(&worker, &source_syscalls, 1));
+	EXPECT_COUNT(1, &events[1]);
+	event_close(&events[1]);
+	ASSERT_OK(cgroup_enter(&parent, worker.pid));
+	close(watched.fd);
+	ASSERT_EQ(0, unlinkat(parent.fd, strrchr(watched.path, '/') + 1, AT_REMOVEDIR));
+	EXPECT_TRUE(has_dying_cgroups(&parent));
+
+	event_close(&events[0]);
+	event_close(&events[2]);
+	EXPECT_TRUE(EVENTUALLY(!has_dying_cgroups(&parent)));
+	ASSERT_OK(worker_cause(&worker, &source_syscalls, 1) ?: worker_exit(&worker));
+	EXPECT_COUNT(2, &witness);
+}
