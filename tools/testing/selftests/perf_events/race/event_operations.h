@@ -3,13 +3,15 @@
 #ifndef SUITE_RACE_EVENT_OPERATIONS_H
 #define SUITE_RACE_EVENT_OPERATIONS_H
 
+#include <stdint.h>
+#ifdef __x86_64__
+#include <asm/perf_regs.h>
+#endif
+
 #include "lib/cpu/hotplug.h"
 #include "lib/util/await.h"
 #include "lib/work/source_code.h"
 #include "world.h"
-
-#define RACE_RING	(16 * 1024)
-#define CALLS_IN_A_ROW	4
 
 static void check_reading(struct world *world, const struct event *event, struct counts *last)
 {
@@ -42,7 +44,7 @@ static void op_read(void *arg, enum side side)
 	struct world *world = arg;
 	struct counts last[MEMBERS] = {};
 
-	for (int i = 0; i < CALLS_IN_A_ROW; i++) {
+	for (int i = 0; i < world->calls; i++) {
 		if (!(world->traits & CLOSES_LEADER))
 			check_reading(world, &world->member[LEADER], &last[LEADER]);
 		if (!(world->traits & CLOSES_SIBLING))
@@ -65,9 +67,11 @@ static void op_enable(void *world, enum side side)
 	control_group(world, PERF_EVENT_IOC_ENABLE);
 }
 
-static void op_toggle(void *world, enum side side)
+static void op_toggle(void *arg, enum side side)
 {
-	for (int i = 0; i < CALLS_IN_A_ROW / 2; i++) {
+	struct world *world = arg;
+
+	for (int i = 0; i < (world->calls + 1) / 2; i++) {
 		op_disable(world, side);
 		op_enable(world, side);
 	}
@@ -78,11 +82,20 @@ static void op_reset(void *world, enum side side)
 	control_group(world, PERF_EVENT_IOC_RESET);
 }
 
+/* With a limit that the work does not reach. */
+static void op_refresh(void *arg, enum side side)
+{
+	struct world *world = arg;
+
+	op_enable(world, side);
+	SUCCEEDS(world, event_ioctl(world->kept, PERF_EVENT_IOC_REFRESH, 1000));
+}
+
 static void op_period(void *arg, enum side side)
 {
 	struct world *world = arg;
 
-	for (int i = 0; i < CALLS_IN_A_ROW; i++) {
+	for (int i = 0; i < world->calls; i++) {
 		if (world->kept->attr.sample_period)
 			SUCCEEDS(world, event_set_period(world->kept, 1));
 		if (world->timer.fd >= 0)
@@ -105,7 +118,7 @@ static void op_pause_output(void *arg, enum side side)
 {
 	struct world *world = arg;
 
-	for (int i = 1; i <= CALLS_IN_A_ROW; i++) {
+	for (int i = 1; i <= 2 * ((world->calls + 1) / 2); i++) {
 		int err = event_ioctl(&world->owner, PERF_EVENT_IOC_PAUSE_OUTPUT, i % 2);
 
 		if (err != -EINVAL || !(world->traits & UNMAPS))
@@ -143,7 +156,7 @@ static void op_consume(void *arg, enum side side)
 	struct world *world = arg;
 	__u64 last = 0;
 
-	for (int i = 0; i < 200 * CALLS_IN_A_ROW; i++) {
+	for (int i = 0; i < 200 * world->calls; i++) {
 		__u64 head = ring_head(&world->ring);
 
 		holds(world, head >= last, "data_head went back from %llu to %llu", last, head);
@@ -167,22 +180,27 @@ static void op_wait(void *arg, enum side side)
 	close(listener);
 }
 
-static void open_counter(struct world *world, enum side side, const struct event *leader)
+/* Returns whether it is open, as the other operation can be a reason why not. */
+static bool open_new(struct world *world, struct event *event, struct target target,
+		     const struct event *leader)
 {
-	struct event *event = &world->side[side].opened;
-	int err;
+	int err = event_open(event, target, leader);
 
-	init_watcher(world, event);
-	err = event_open(event, world->target, leader);
 	/* The group may have been swapped into a child, and may have exited with that. */
 	if ((err == -EINVAL || err == -ENODEV) && leader && (world->traits & FORKS))
-		return;
+		return false;
 	if (err == -ENOSPC && event->attr.type == PERF_TYPE_BREAKPOINT)
-		return;
+		return false;
 	/* A CPU's events end with it. */
 	if ((err == -ENODEV || err == -EINVAL) && (world->traits & UNPLUGS))
-		return;
-	SUCCEEDS(world, err);
+		return false;
+	return SUCCEEDS(world, err);
+}
+
+static void open_counter(struct world *world, enum side side, const struct event *leader)
+{
+	init_watcher(world, &world->side[side].opened);
+	open_new(world, &world->side[side].opened, world->target, leader);
 }
 
 static void op_open(void *world, enum side side)
@@ -197,12 +215,56 @@ static void op_join(void *arg, enum side side)
 	open_counter(world, side, &world->member[LEADER]);
 }
 
+/* Each of these is refused at another point after the PMU has accepted the event. */
+static void op_refuse(void *arg, enum side side)
+{
+	struct world *world = arg;
+	struct event event, bad[3];
+	int count = 0;
+
+	init_watcher(world, &event);
+	event.attr.sample_period = 1;
+	bad[0] = bad[1] = bad[2] = event;
+	bad[count].attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+	bad[count++].attr.sample_max_stack = UINT16_MAX;
+	bad[count].attr.use_clockid = 1;
+	bad[count++].attr.clockid = -1;
+#ifdef __x86_64__
+	bad[count].attr.sample_type = PERF_SAMPLE_REGS_INTR;
+	bad[count++].attr.sample_regs_intr = 3ULL << PERF_REG_X86_XMM0;
+#endif
+	while (count--)
+		holds(world, event_probe(&bad[count], world->target), "bad event %d opens", count);
+}
+
+/* The first event with call chains allocates their buffers, and the last one frees them. */
+static void op_open_sampler(void *arg, enum side side)
+{
+	struct world *world = arg;
+	struct event *event = &world->side[side].opened;
+
+	init_watcher(world, event);
+	event->attr.sample_period = 1;
+	event->attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+	if (open_new(world, event, world->target, NULL))
+		SUCCEEDS(world, ring_map(&world->side[side].mapped, event, RACE_RING));
+}
+
+/* Of the whole CPU, so that it has to be put into every process that has this program. */
+static void op_open_uprobe(void *arg, enum side side)
+{
+	struct world *world = arg;
+
+	if (SUCCEEDS(world, source_calls.init(&world->side[side].opened)))
+		open_new(world, &world->side[side].opened, TARGET_CPU(HOME_CPU), NULL);
+}
+
 /* Opens an event on the rival's child, wherever that is between its fork and its end. */
 static void op_adopt(void *arg, enum side side)
 {
 	struct world *world = arg;
 
-	for (int i = 0; i < CALLS_IN_A_ROW; i++) {
+	for (int i = 0; i < world->calls; i++) {
 		pid_t target = LOAD(world->child) ?: world->rival;
 		struct counts counts;
 		struct event event;
@@ -243,7 +305,7 @@ static void op_visit_cgroup(void *arg, enum side side)
 	struct event event;
 
 	event_init_software(&event, PERF_COUNT_SW_CPU_CLOCK);
-	for (int i = 0; i < CALLS_IN_A_ROW; i++)
+	for (int i = 0; i < world->calls; i++)
 		visit(world, &event, TARGET_CGROUP(world->inside.fd, HOME_CPU));
 }
 
@@ -269,15 +331,6 @@ static void op_visit_kprobe(void *world, enum side side)
 	visit_probe(world, &source_kernel_calls);
 }
 
-static void op_attach_bpf(void *arg, enum side side)
-{
-	struct world *world = arg;
-	bool tracepoint = world->kept->attr.type == PERF_TYPE_TRACEPOINT;
-
-	world->side[side].link = progs_attach_event(&world->progs, tracepoint ? "on_tracepoint" :
-						    "on_overflow", world->kept, 0);
-}
-
 static void op_move_cgroup(void *arg, enum side side)
 {
 	struct world *world = arg;
@@ -290,48 +343,5 @@ static void op_unplug(void *world, enum side side)
 {
 	SUCCEEDS(world, cpu_set_online(HOME_CPU, false) ?: cpu_set_online(HOME_CPU, true));
 }
-
-static const char *lacks_uprobes(void)
-{
-	return source_calls.lacks();
-}
-
-static const char *lacks_kprobes(void)
-{
-	return source_kernel_calls.lacks();
-}
-
-static const char *lacks_unplugging(void)
-{
-	return lacks_hotplug(HOME_CPU);
-}
-
-static const struct operation event_operations[] = {
-	{ "read", op_read, READS },
-	{ "disable", op_disable, ENDS_COUNT },
-	{ "enable", op_enable, STARTS_COUNT | STARTS_DISABLED | ENABLES },
-	{ "toggle", op_toggle, PAUSES_COUNT | ENABLES },
-	{ "reset", op_reset, STARTS_COUNT | RESETS },
-	{ "period", op_period },
-	{ "modify", op_modify, PAUSES_COUNT | ENABLES | NEEDS_BREAKPOINT },
-	{ "pause_output", op_pause_output },
-	{ "open", op_open },
-	{ "join", op_join, JOINS | RISKY },
-	{ "adopt", op_adopt, RISKY },
-	{ "close_leader", op_close_leader, CLOSES_LEADER | RISKY },
-	{ "close_sibling", op_close_sibling, CLOSES_SIBLING | RISKY },
-	{ "redirect", op_redirect, REDIRECTS | RISKY },
-	{ "mmap", op_mmap, MAPS | RISKY },
-	{ "visit_cgroup", op_visit_cgroup, RISKY, lacks_cgroups },
-	{ "visit_uprobe", op_visit_uprobe, RISKY, lacks_uprobes },
-	{ "visit_kprobe", op_visit_kprobe, RISKY, lacks_kprobes },
-	{ "attach_bpf", op_attach_bpf, ATTACHES | RISKY, lacks_bpf },
-	{ "move_cgroup", op_move_cgroup, MOVES_CGROUP | CALLER_ONLY, lacks_cgroups },
-	{ "consume", op_consume, CALLER_ONLY },
-	{ "wait", op_wait, CALLER_ONLY },
-	{ "munmap", op_munmap, UNMAPS | CALLER_ONLY | RISKY },
-	{ "unplug", op_unplug, UNPLUGS | CALLER_ONLY | RISKY, lacks_unplugging },
-	{}
-};
 
 #endif /* SUITE_RACE_EVENT_OPERATIONS_H */

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "lib/event/trap.h"
+#include "lib/util/await.h"
 #include "lib/util/symbols.h"
 #include "world.h"
 
@@ -76,38 +77,76 @@ static void hit_and_exec(struct world *world)
 	holds(world, false, "exec: %s", errname(-errno));
 }
 
-static void run_with_child(struct world *world, void (*own)(struct world *world),
-			   void (*of_child)(struct world *world))
+static void fork_child(struct world *world)
 {
 	pid_t child = fork_sharing_files();
 
 	if (!child) {
-		of_child(world);
+		while (await_signal(SIGNAL_TO_GO, NULL))
+			;
+		if (world->childs_job)
+			world->childs_job(world);
 		_exit(0);
 	}
-	if (!SUCCEEDS(world, child))
-		return;
-	__atomic_store_n(&world->child, child, __ATOMIC_SEQ_CST);
-	own(world);
-	/* It stays a zombie until the round ends, so that its pid is nobody else's. */
-	waitid(P_PID, child, &(siginfo_t){}, WEXITED | WNOWAIT);
-	hit(world, 1);
+	if (SUCCEEDS(world, child))
+		__atomic_store_n(&world->child, child, __ATOMIC_SEQ_CST);
 }
 
-static void op_fork_and_exit(void *world, enum side side)
+/* Both jobs are optional. */
+static void run_with_child(struct world *world, void (*own)(struct world *world),
+			   void (*of_child)(struct world *world))
+{
+	if (!world->child)
+		return;
+	world->childs_job = of_child;
+	SUCCEEDS(world, lend_priority(world->child));
+	kill(world->child, SIGNAL_TO_GO);
+	if (own)
+		own(world);
+	/* It stays a zombie until the race is over, so that its pid is nobody else's. */
+	waitid(P_PID, world->child, &(siginfo_t){}, WEXITED | WNOWAIT);
+}
+
+static void op_fork(void *world, enum side side)
+{
+	hit(world, 1);
+	fork_child(world);
+	hit(world, 2);
+}
+
+static void op_exit(void *world, enum side side)
 {
 	run_with_child(world, hit_twice, hit_twice);
+	hit(world, 1);
 }
 
 /* Between a parent and its child, the kernel may swap the events instead of switching them. */
 static void op_switch(void *world, enum side side)
 {
 	run_with_child(world, hit_and_yield, hit_and_yield);
+	hit(world, 1);
 }
 
 static void op_exec(void *world, enum side side)
 {
 	run_with_child(world, hit_and_yield, hit_and_exec);
+	hit(world, 1);
+}
+
+static void hit_and_fork(struct world *world)
+{
+	pid_t grandchild = fork_sharing_files();
+
+	if (grandchild)
+		SUCCEEDS(world, grandchild < 0 ? grandchild : child_reap(grandchild));
+	/* Each of the two, as a switch may leave the new copies with either. */
+	hit(world, 1);
+}
+
+/* A child has only copies, so its fork holds no lock of the context with the originals. */
+static void op_grandchild(void *world, enum side side)
+{
+	run_with_child(world, NULL, hit_and_fork);
 }
 
 static void op_migrate(void *arg, enum side side)
@@ -121,15 +160,5 @@ static void op_migrate(void *arg, enum side side)
 	SUCCEEDS(world, pin_to_cpu(HOME_CPU));
 	hit(world, 2);
 }
-
-static const struct operation task_operations[] = {
-	{ "work", op_work, WORKS },
-	{ "sleep", op_sleep, WORKS },
-	{ "fork and exit", op_fork_and_exit, WORKS | FORKS },
-	{ "switch", op_switch, WORKS | FORKS },
-	{ "exec", op_exec, WORKS | FORKS | EXECS | RISKY },
-	{ "migrate", op_migrate, WORKS },
-	{}
-};
 
 #endif /* SUITE_RACE_TASK_OPERATIONS_H */

@@ -11,13 +11,16 @@
 #include "lib/bpf/bpf.h"
 #include "lib/harness/expect.h"
 #include "lib/machine/cgroup.h"
-#include "lib/work/rival.h"
+#include "lib/work/preemption.h"
 #include "lib/work/source_code.h"
 
 #define HOME_CPU	test_cpu(1)
 #define AWAY_CPU	test_cpu(0)
 /* The rival does so many before the race, and so many after it. */
 #define HITS_AROUND	2
+#define RACE_RING	(16 * 1024)
+/* Tells a waiting child to go on. */
+#define SIGNAL_TO_GO	SIGUSR1
 
 enum watched { A_TASK, A_CPU, A_CGROUP };
 
@@ -69,16 +72,52 @@ enum trait {
 	ATTACHES	= 1 << 18,
 	/* The rival cannot do it. */
 	CALLER_ONLY	= 1 << 19,
-	NEEDS_BREAKPOINT = 1 << 20,
-	EXECS		= 1 << 21,
+	EXECS		= 1 << 20,
+	/* The rival has forked before the race, */
+	NEEDS_CHILD	= 1 << 21,
+	/* or has a child after it. */
+	LEAVES_CHILD	= 1 << 22,
+	NEEDS_STRANGER	= 1 << 23,
+	ENDS_STRANGER	= 1 << 24,
+	WATCHES_STRANGER = 1 << 25,
+	NEEDS_LINK	= 1 << 26,
+	DETACHES	= 1 << 27,
+	FILTERS		= 1 << 28,
+	PROBES		= 1 << 29,
+	/* It takes a task off its CPU, or waits for the other side. */
+	NEEDS_TWO_CPUS	= 1 << 30,
+	/* Only in the long mode does it meet the calls that have no object in common with it. */
+	NARROW		= 1U << 31,
+};
+
+/* What two operations can have in common. */
+enum object {
+	RING		= 1 << 0,
+	/* Which events are in the group, */
+	GROUP		= 1 << 1,
+	/* which copies of them there are, */
+	COPIES		= 1 << 2,
+	/* and what a new copy takes from them. */
+	SETTINGS	= 1 << 3,
+	PROGRAM		= 1 << 4,
+	FILTER		= 1 << 5,
+	STRANGER	= 1 << 6,
+	CALLCHAINS	= 1 << 7,
+	CGROUP		= 1 << 8,
+	ADDRESS_SPACES	= 1 << 9,
+	/* Whether the events that copies stand for are still open. */
+	ORIGINALS	= 1 << 10,
 };
 
 struct operation {
 	const char *name;
 	race_fn run;
 	unsigned int traits;
+	/* Objects. By default it is preempted only by what changes one that it has to do with. */
+	unsigned int changes, uses;
 	/* Optional. */
 	const char *(*lacks)(void);
+	bool (*fits)(const struct scene *scene);
 };
 
 enum member { LEADER, SIBLING, MEMBERS };
@@ -88,7 +127,10 @@ struct world {
 	const struct operation *operation[SIDES];
 	/* Of both operations. */
 	unsigned int traits;
-	pid_t rival, child;
+	/* How often an operation repeats a short call, so as to last. */
+	int calls;
+	pid_t rival;
+	struct preemption preemption;
 	struct cgroup inside, outside;
 	struct progs progs;
 	struct target target;
@@ -101,8 +143,17 @@ struct world {
 	/* Counts all the work on any CPU, and no operation touches it. */
 	struct event witness;
 	struct event owner, timer, spare;
+	/* It is not inherited, so the rival keeps the originals of the others at a switch. */
+	struct event anchor;
 	/* In the caller. */
 	struct ring ring, spare_ring;
+	/* The rival's child, and what that is to do when it is told to go on. */
+	pid_t child;
+	void (*childs_job)(struct world *world);
+	/* A process that has opened the sibling, and that no event watches at first. */
+	pid_t stranger;
+	/* A BPF link of the kept member from before the race. */
+	int old_link;
 
 	/* Hits at home that have begun and that have ended, and those on the other CPU. */
 	__u64 begun, ended, away;
@@ -115,8 +166,8 @@ struct world {
 		struct event opened;
 		/* In that side's process. */
 		struct ring mapped;
-		__u64 mapped_head;
-		int link;
+		/* Above 0 if the call has worked, else -errno. */
+		int link, filter;
 	} side[SIDES];
 
 	__u32 failed;

@@ -136,6 +136,13 @@ int rival_call(struct rival *rival, race_fn fn, void *arg)
 	return outwait(rival->page, CALLED, false, rival->pid);
 }
 
+int rival_call_both(struct rival *rival, race_fn fn, void *arg)
+{
+	order(rival, CALLED, fn, arg);
+	fn(arg, CALLER);
+	return outwait(rival->page, CALLED, false, rival->pid);
+}
+
 /* Anywhere from the caller's end at the rival's start to the reverse, and a little beyond. */
 static void draw_starts(struct rival_page *page, struct sweep *sweep)
 {
@@ -148,18 +155,18 @@ static void draw_starts(struct rival_page *page, struct sweep *sweep)
 	page->run[RIVAL].due = now + (lead < 0 ? -lead : 0);
 }
 
-int rival_race(struct rival *rival, const race_fn fn[SIDES], void *arg, struct sweep *sweep)
+int rival_race(struct rival *rival, race_fn fn, void *arg, struct sweep *sweep)
 {
 	struct rival_page *page = rival->page;
 	int err;
 
-	order(rival, ON_YOUR_MARKS, fn[RIVAL], arg);
+	order(rival, ON_YOUR_MARKS, fn, arg);
 	err = outwait(page, ON_YOUR_MARKS, true, rival->pid);
 	if (err)
 		return err;
 	draw_starts(page, sweep);
 	set_stage(page, GO);
-	run_when_due(page, CALLER, fn[CALLER]);
+	run_when_due(page, CALLER, fn);
 	err = outwait(page, GO, false, rival->pid);
 	if (err)
 		return err;

@@ -37,7 +37,9 @@ int rival_start(struct rival *rival, int cpu);
 int rival_stop(struct rival *rival);
 /* Returns when the rival has run @fn, or with -ECANCELED if it has died. */
 int rival_call(struct rival *rival, race_fn fn, void *arg);
-/* Runs a function on each side. Returns 1 if the two overlapped in time, 0, or -ECANCELED. */
-int rival_race(struct rival *rival, const race_fn fn[SIDES], void *arg, struct sweep *sweep);
+/* The same while the caller runs @fn too. */
+int rival_call_both(struct rival *rival, race_fn fn, void *arg);
+/* The same, at swept times. Returns 1 if the two overlapped, 0, or -ECANCELED. */
+int rival_race(struct rival *rival, race_fn fn, void *arg, struct sweep *sweep);
 
 #endif /* SUITE_RIVAL_H */
