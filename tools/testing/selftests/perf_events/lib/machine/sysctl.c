@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "lib/cpu/tick.h"
+#include "lib/util/await.h"
 #include "lib/util/file.h"
 #include "needs.h"
 #include "supervisor.h"
@@ -117,5 +118,22 @@ const char *lacks_lowest_sample_rate(void)
 		return remedy;
 	if (lacks_disposable() || sysctl_set(SYSCTL_NMI_WATCHDOG, 0))
 		return "needs kernel.nmi_watchdog=0, as one sample a tick can stop the watchdog";
+	return NULL;
+}
+
+const char *lacks_idle_callchains(void)
+{
+	const char *remedy = lacks_sysctl(SYSCTL_MAX_STACK);
+	/* The BPF programs and maps of an earlier case are freed after a grace period. */
+	int ms_left = lacks_disposable() ? 100 : PATIENCE_SECONDS * 1000;
+	long limit;
+
+	if (remedy || sysctl_get(SYSCTL_MAX_STACK, &limit))
+		return remedy;
+	while (sysctl_set(SYSCTL_MAX_STACK, limit) == -EBUSY) {
+		if (!ms_left--)
+			return lacks_disposable() ? "needs callchains to be unused" : NULL;
+		usleep(1000);
+	}
 	return NULL;
 }

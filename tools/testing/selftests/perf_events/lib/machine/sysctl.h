@@ -9,6 +9,8 @@
 #define SYSCTL_CPU_PERCENT	"kernel/perf_cpu_time_max_percent"
 #define SYSCTL_NMI_WATCHDOG	"kernel/nmi_watchdog"
 #define SYSCTL_PARANOID		"kernel/perf_event_paranoid"
+#define SYSCTL_MAX_STACK	"kernel/perf_event_max_stack"
+#define SYSCTL_MAX_CONTEXTS	"kernel/perf_event_max_contexts_per_stack"
 
 int sysctl_get(const char *name, long *value);
 /* Refuses with -EPERM a sample rate that could stop the NMI watchdog, unless disposable. */
@@ -24,5 +26,7 @@ const char *lacks_sysctl(const char *name);
 const char *lacks_sample_rate_control(void);
 /* The same, down to one sample a tick. On a disposable machine it turns the watchdog off. */
 const char *lacks_lowest_sample_rate(void);
+/* Nobody uses callchains, so their limits can be set. On a disposable machine nobody may. */
+const char *lacks_idle_callchains(void);
 
 #endif /* SUITE_SYSCTL_H */
