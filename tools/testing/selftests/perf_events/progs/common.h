@@ -57,4 +57,27 @@ static __always_inline struct slice *next_slice(struct slice_per_cpu *slices, vo
 
 #define SLICE(slice, field)	((slice)->end.field - (slice)->start.field)
 
+/* Counts the run if it is one of the test's tasks. */
+static __always_inline int watches(struct watch *watch)
+{
+	__u64 name[2] = {};
+
+	bpf_get_current_comm(name, sizeof(name));
+	if (name[0] != watch->name)
+		return 0;
+	__sync_fetch_and_add(&watch->runs, 1);
+	return 1;
+}
+
+#define WATCHED(body, ctx)	(watches(&state.watch) ? body(ctx) : 1)
+
+/* Calls a helper that takes an object, a buffer, its size and flags, as the test has asked. */
+#define FILL_BUFFER(helper, object) ({							\
+	__u64 size = state.size;							\
+											\
+	if (size <= sizeof(state.buffer))						\
+		state.watch.result = helper(object, state.buffer, size, state.flags);	\
+	1;										\
+})
+
 #endif /* PROGS_COMMON_H */

@@ -67,4 +67,33 @@ struct sample_fields_state {
 	__u64 addr;
 };
 
+/*
+ * A program on a tracepoint or a kprobe runs for every task. Those below attend only to tasks
+ * whose names begin with the 8 bytes of @name, and keep all other hits.
+ */
+struct watch {
+	__u64 name;
+	__u64 runs;
+	/* Of the last run's helper. */
+	__s64 result;
+};
+
+struct gate_state {
+	struct watch watch;
+	/* In: bit n says whether hit n, modulo 64, is kept. */
+	__u64 keep;
+	/* Out: the sum over all runs. */
+	__u64 cookies;
+};
+
+#define HELPER_BYTES	4096
+
+/* For a helper that takes flags and a buffer. */
+struct helper_state {
+	struct watch watch;
+	__u64 flags;
+	__u64 size;
+	__u64 buffer[HELPER_BYTES / sizeof(__u64)];
+};
+
 #endif /* PROGS_STATE_H */

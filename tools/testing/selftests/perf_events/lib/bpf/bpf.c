@@ -125,8 +125,18 @@ int progs_keep_only(struct progs *progs, const char *prog)
 
 int progs_share_map(struct progs *progs, const char *map, const struct progs *other)
 {
-	return bpf_map__reuse_fd(bpf_object__find_map_by_name(progs->object, map),
-				 progs_map_fd(other, map));
+	return progs_use_map(progs, map, progs_map_fd(other, map));
+}
+
+int progs_use_map(struct progs *progs, const char *map, int map_fd)
+{
+	return bpf_map__reuse_fd(bpf_object__find_map_by_name(progs->object, map), map_fd);
+}
+
+int progs_make_sleepable(struct progs *progs, const char *prog)
+{
+	return bpf_program__set_flags(bpf_object__find_program_by_name(progs->object, prog),
+				      BPF_F_SLEEPABLE);
 }
 
 int progs_load(struct progs *progs)

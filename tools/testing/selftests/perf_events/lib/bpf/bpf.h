@@ -28,6 +28,8 @@ int progs_leave_out(struct progs *progs, const char *prog);
 int progs_follow(struct progs *progs, const char *prog, const struct progs *other,
 		 const char *other_prog);
 int progs_share_map(struct progs *progs, const char *map, const struct progs *other);
+int progs_use_map(struct progs *progs, const char *map, int map_fd);
+int progs_make_sleepable(struct progs *progs, const char *prog);
 int progs_load(struct progs *progs);
 
 /* The descriptor of a program or a map, which stays with @progs. */

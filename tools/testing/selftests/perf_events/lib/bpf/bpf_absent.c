@@ -42,6 +42,16 @@ int progs_share_map(struct progs *progs, const char *map, const struct progs *ot
 	return -ENOPKG;
 }
 
+int progs_use_map(struct progs *progs, const char *map, int map_fd)
+{
+	return -ENOPKG;
+}
+
+int progs_make_sleepable(struct progs *progs, const char *prog)
+{
+	return -ENOPKG;
+}
+
 int progs_load(struct progs *progs)
 {
 	return -ENOPKG;

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Stacks of build ids and file offsets. The frames return into ELF files that the case makes.
+ * Source: include/uapi/linux/bpf.h, bpf_get_stack() and struct bpf_stack_build_id; details from
+ * stack_map_get_build_id_offset() in kernel/bpf/stackmap.c.
+ */
+#include <link.h>
+#include <sys/mman.h>
+
+#include "caller.h"
+
+#define FILE_PAGES	4
+#define PLACES		10
+
+/* The build id is in the second of two segments of notes, and not the first note there. */
+struct elf_with_id {
+	ElfW(Ehdr) header;
+	ElfW(Phdr) segments[2];
+	struct note {
+		ElfW(Nhdr) header;
+		char name[4];
+		unsigned char text[BPF_BUILD_ID_SIZE];
+	} notes[3];
+};
+
+struct id_file {
+	int fd;
+	unsigned char id[BPF_BUILD_ID_SIZE];
+};
+
+/* With an @id_size of 0, it is no ELF file. */
+static struct id_file make_file(struct __test_metadata *_metadata, int id_size, int seed)
+{
+	const struct note other = { { 4, BPF_BUILD_ID_SIZE, NT_GNU_GOLD_VERSION }, "GNU", "no id" };
+	struct elf_with_id elf = {
+		.header = {
+			.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64 },
+			.e_type = ET_DYN,
+			.e_phoff = offsetof(struct elf_with_id, segments),
+			.e_phentsize = sizeof(elf.segments[0]),
+			.e_phnum = ARRAY_SIZE(elf.segments),
+		},
+		.notes = { other, other, { { 4, id_size, NT_GNU_BUILD_ID }, "GNU" } },
+	};
+	struct id_file file = { memfd_create("build id", 0) };
+
+	for (int i = 0; i < ARRAY_SIZE(elf.segments); i++) {
+		elf.segments[i].p_type = PT_NOTE;
+		elf.segments[i].p_offset = (char *)&elf.notes[i] - (char *)&elf;
+		elf.segments[i].p_filesz = (1 + i) * sizeof(other);
+	}
+	for (int i = 0; i < BPF_BUILD_ID_SIZE; i++)
+		elf.notes[2].text[i] = seed + i;
+	memcpy(file.id, elf.notes[2].text, id_size);
+	if (!id_size)
+		elf.header.e_ident[EI_MAG1] = 0;
+	ASSERT_EQ(sizeof(elf), write(file.fd, &elf, sizeof(elf)));
+	ASSERT_EQ(0, ftruncate(file.fd, FILE_PAGES * getpagesize()));
+	return file;
+}
+
+/* A mapping of one page of a file, or of anonymous memory. */
+struct place_of_code {
+	const struct id_file *file;
+	__u64 offset;
+	char *start;
+};
+
+static struct place_of_code map_code(struct __test_metadata *_metadata, const struct id_file *file,
+				     int page)
+{
+	struct place_of_code place = { file, page * getpagesize() };
+
+	place.start = mmap(NULL, getpagesize(), PROT_READ, MAP_PRIVATE | (file ? 0 : MAP_ANONYMOUS),
+			   file ? file->fd : -1, place.offset);
+	ASSERT_TRUE(place.start != MAP_FAILED);
+	return place;
+}
+
+/* What an address @into the mapping must become. */
+static struct bpf_stack_build_id entry_for(struct place_of_code place, __u64 into)
+{
+	struct bpf_stack_build_id entry = {
+		.status = BPF_STACK_BUILD_ID_IP, .ip = (unsigned long)place.start + into
+	};
+
+	if (place.file && place.file->id[0]) {
+		entry.status = BPF_STACK_BUILD_ID_VALID;
+		entry.offset = place.offset + into;
+		memcpy(entry.build_id, place.file->id, sizeof(entry.build_id));
+	}
+	return entry;
+}
+
+static void expect_ids(struct __test_metadata *_metadata, const struct bpf_stack_build_id *expected,
+		       const struct bpf_stack_build_id *seen, int count)
+{
+	for (int i = 0; i < count; i++)
+		EXPECT_THAT(!memcmp(&expected[i], &seen[i], sizeof(*seen)),
+			    "entry %d: expected status %d, %#llx, id %02x..%02x, got status %d, %#llx, id %02x..%02x",
+			    i, expected[i].status, expected[i].ip, expected[i].build_id[0],
+			    expected[i].build_id[BPF_BUILD_ID_SIZE - 1], seen[i].status, seen[i].ip,
+			    seen[i].build_id[0], seen[i].build_id[BPF_BUILD_ID_SIZE - 1]);
+}
+
+FIXTURE(build_id)
+{
+	struct id_file files[3];
+	/* The last is left empty, as the helpers must leave it. */
+	struct bpf_stack_build_id expected[PLACES + 1];
+	unsigned long addresses[PLACES];
+};
+
+FIXTURE_VARIANT(build_id)
+{
+	const struct call_site *site;
+	bool in_a_map;
+};
+
+FIXTURE_VARIANT_ADD(build_id, fault) { &site_fault };
+FIXTURE_VARIANT_ADD(build_id, sleepable_uprobe) { &site_sleepable_uprobe };
+FIXTURE_VARIANT_ADD(build_id, map) { &site_fault, true };
+
+FIXTURE_SETUP(build_id)
+{
+	/* Each kind follows itself, and comes back after another. */
+	static const int order[PLACES] = { 0, 0, 4, 4, 0, 1, 2, 3, 3, 1 };
+	struct place_of_code places[5];
+
+	REQUIRE(lacks_bpf() ?: lacks_known_frames());
+	self->files[0] = make_file(_metadata, BPF_BUILD_ID_SIZE, 0x10);
+	self->files[1] = make_file(_metadata, 8, 0x40);
+	self->files[2] = make_file(_metadata, 0, 0x70);
+	places[0] = map_code(_metadata, &self->files[0], 1);
+	places[1] = map_code(_metadata, &self->files[0], 3);
+	places[2] = map_code(_metadata, &self->files[1], 2);
+	places[3] = map_code(_metadata, &self->files[2], 0);
+	places[4] = map_code(_metadata, NULL, 0);
+	for (int i = 0; i < PLACES; i++) {
+		__u64 into = i % 2 ? getpagesize() - i : i / 2;
+
+		self->addresses[i] = (unsigned long)places[order[i]].start + into;
+		self->expected[i] = entry_for(places[order[i]], into);
+	}
+}
+
+FIXTURE_TEARDOWN(build_id)
+{
+}
+
+/* The innermost entry, which is in the test's own file, is skipped. */
+static void expect_translation(struct __test_metadata *_metadata, FIXTURE_DATA(build_id) * self,
+			       const FIXTURE_VARIANT(build_id) * variant, struct caller *caller,
+			       int map)
+{
+	struct bpf_stack_build_id *seen = (void *)caller->program.helper->buffer;
+	const __u64 flags = BPF_F_USER_STACK | 1;
+	struct frame frames[PLACES];
+
+	frames_link(frames, PLACES);
+	for (int i = 0; i < PLACES; i++)
+		frames[i].return_address = self->addresses[i];
+	memset(seen, UNTOUCHED, sizeof(self->expected));
+	if (variant->in_a_map) {
+		__s64 id = RUN(caller, frames, 0, flags);
+
+		ASSERT_OK(id);
+		ASSERT_OK(map_lookup(map, id, seen) ?: map_delete(map, id));
+	} else {
+		ASSERT_EQ(PLACES * sizeof(*seen),
+			  RUN(caller, frames, sizeof(self->expected), flags | BPF_F_USER_BUILD_ID));
+	}
+	expect_ids(_metadata, self->expected, seen, PLACES + 1);
+}
+
+/* Returns the stack map, or -1. */
+static int start_translator(struct __test_metadata *_metadata, FIXTURE_DATA(build_id) * self,
+			    const FIXTURE_VARIANT(build_id) * variant, struct caller *caller)
+{
+	int map = -1;
+
+	if (variant->in_a_map)
+		map = create_stack_map(_metadata, sizeof(self->expected), 1, BPF_F_STACK_BUILD_ID);
+	caller_start(_metadata, caller, variant->site, map < 0 ? "stack" : "stack_id", map);
+	return map;
+}
+
+/*
+ * With BPF_F_USER_BUILD_ID, or in a map with BPF_F_STACK_BUILD_ID, an address in an ELF file
+ * becomes that file's build id, padded with zeroes, and its offset in the file. An address in any
+ * other mapping stays as it is, with BPF_STACK_BUILD_ID_IP and an id of zeroes.
+ *
+ * The second stack is the first reversed, and goes where the first was.
+ */
+TEST_F(build_id, names_file_and_offset)
+{
+	struct caller caller;
+	int map = start_translator(_metadata, self, variant, &caller);
+
+	expect_translation(_metadata, self, variant, &caller, map);
+	for (int i = 0, j = PLACES - 1; i < j; i++, j--) {
+		struct bpf_stack_build_id entry = self->expected[i];
+		unsigned long address = self->addresses[i];
+
+		self->expected[i] = self->expected[j];
+		self->expected[j] = entry;
+		self->addresses[i] = self->addresses[j];
+		self->addresses[j] = address;
+	}
+	expect_translation(_metadata, self, variant, &caller, map);
+}
+
+/* An address in no mapping stays as it is, though an ELF file is mapped right above it. */
+TEST_F(build_id, spares_an_unmapped_address)
+{
+	struct caller caller;
+	int map = start_translator(_metadata, self, variant, &caller);
+	char *hole = mmap(NULL, 2 * getpagesize(), PROT_READ, MAP_PRIVATE, self->files[0].fd, 0);
+
+	ASSERT_EQ(0, munmap(hole, getpagesize()));
+	self->addresses[0] = (unsigned long)hole;
+	self->expected[0] = entry_for((struct place_of_code){ .start = hole }, 0);
+	NAMED_CHECK(address_in_a_hole, expect_translation(_metadata, self, variant, &caller, map));
+}
+
+/* In a map with BPF_F_STACK_BUILD_ID, a kernel stack keeps its addresses. */
+TEST(kernel_stack_has_no_build_ids)
+{
+	struct bpf_stack_build_id expected[2] = {}, seen[2];
+	struct caller caller;
+	struct words kernel;
+	__s64 id;
+	int map;
+
+	REQUIRE(lacks_bpf());
+	kernel = sampled_kernel_part(_metadata, &stack_kernel_fault);
+	map = create_stack_map(_metadata, sizeof(seen), 1, BPF_F_STACK_BUILD_ID);
+	caller_start(_metadata, &caller, &site_kernel_fault, "stack_id", map);
+	id = RUN(&caller, NULL, 0, 0);
+	ASSERT_OK(id);
+	ASSERT_OK(map_lookup(map, id, seen));
+	for (int i = 0; i < ARRAY_SIZE(seen); i++) {
+		expected[i].status = BPF_STACK_BUILD_ID_IP;
+		expected[i].ip = kernel.at[i];
+	}
+	expect_ids(_metadata, expected, seen, ARRAY_SIZE(seen));
+}
