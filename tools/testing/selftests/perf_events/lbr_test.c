@@ -13,6 +13,7 @@
 #include "lbr/privacy.c"
 #include "lbr/requests.c"
 #include "lbr/single_step.c"
+#include "lbr/snapshot.c"
 #include "lbr/stacks.c"
 #include "lbr/together.c"
 

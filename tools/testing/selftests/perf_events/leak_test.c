@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "lib/cpu/pmu.h"
 #include "lib/harness/expect.h"
 #include "lib/util/await.h"
 #include "lib/work/worker.h"
@@ -122,6 +123,35 @@ static int be_refused(void *unused)
 	return err ?: child_reap(zombie);
 }
 
+/* The driver tries each event, and each group, on a model of the PMU. Some it refuses. */
+static int use_hardware(void *unused)
+{
+	struct event leader, member, calls, trace;
+	struct ring ring;
+	struct pmu bts;
+	int err;
+
+	event_init_hardware(&leader, PERF_COUNT_HW_CPU_CYCLES);
+	member = calls = leader;
+	err = event_open(&leader, TARGET_SELF, NULL);
+	for (int i = 0; i < MAX_GROUP && !event_open(&member, TARGET_SELF, &leader); i++)
+		;
+	event_sample(&calls, INT_MAX, PERF_SAMPLE_BRANCH_STACK);
+	calls.attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
+	event_probe(&calls, TARGET_SELF);
+	if (err || pmu_find(&bts, "intel_bts"))
+		return err;
+
+	event_init(&trace, bts.type, 0);
+	err = event_open(&trace, TARGET_SELF, NULL) ?: ring_map(&ring, &trace, 1);
+	if (err)
+		return err;
+	ring.page->aux_offset = ring.page->data_offset + ring.page->data_size;
+	ring.page->aux_size = getpagesize();
+	return mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, trace.fd,
+		    ring.page->aux_offset) == MAP_FAILED ? -errno : 0;
+}
+
 FIXTURE(process)
 {
 	struct slab_tracker tracker;
@@ -137,12 +167,15 @@ FIXTURE_VARIANT_ADD(process, children) { use_children };
 FIXTURE_VARIANT_ADD(process, rings) { use_rings };
 FIXTURE_VARIANT_ADD(process, sigtrap) { use_sigtrap };
 FIXTURE_VARIANT_ADD(process, refusals) { be_refused };
+FIXTURE_VARIANT_ADD(process, hardware) { use_hardware };
 
 FIXTURE_SETUP(process)
 {
 	struct event holder = dummy();
 
 	REQUIRE(lacks_slab_tracker() ?: source_syscalls.lacks());
+	if (variant->life == use_hardware)
+		REQUIRE(lacks_hardware_event(PERF_COUNT_HW_CPU_CYCLES));
 	REQUIRE(slab_tracker_make_room());
 	/* Keeps the tables of software events, which are freed in bulk and so not traced. */
 	ASSERT_OPEN(&holder, TARGET_SELF, NULL);

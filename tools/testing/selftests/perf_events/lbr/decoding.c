@@ -112,6 +112,13 @@ FIXTURE_TEARDOWN(crossing)
 {
 }
 
+static bool freezes(const struct branch_unit *unit)
+{
+	if (!strcmp(unit->driver->name, "amd_lbr_v2"))
+		return cpuid_leaf(0x80000022).eax >> 2 & 1;
+	return !(unit->driver->oddities & UNFROZEN);
+}
+
 /*
  * A system call is a call of the type PERF_BR_SYSCALL, and its end a return of the type
  * PERF_BR_SYSRET or PERF_BR_ERET. Any other way into the kernel from a plain loop is PERF_BR_IRQ.
@@ -155,7 +162,7 @@ TEST_F(crossing, system_calls_have_their_types)
 						    entry->type);
 			}
 		}
-		if (!calls && (unit->driver->oddities & UNFROZEN))
+		if (!calls && !freezes(unit))
 			SKIP_CASE("needs hardware that freezes its branch buffer at an overflow");
 		EXPECT_LT(0, calls);
 		EXPECT_LT(0, returns);

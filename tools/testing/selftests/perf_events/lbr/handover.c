@@ -129,7 +129,7 @@ TEST_F(handover, keeps_the_call_stack)
 
 		ASSERT_OK(event_read(&sampled->event, &counts));
 		if (counts.running != counts.enabled)
-			INCONCLUSIVE("the event had to share its counter");
+			BLAME_OTHER_USERS("the event had to share its counter");
 		for (int got; (got = ring_next(&sampler.ring, &record));) {
 			ASSERT_OK(got);
 			if (record.header.type == PERF_RECORD_THROTTLE && !stacks)

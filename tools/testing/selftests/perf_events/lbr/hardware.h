@@ -12,6 +12,7 @@
 #include "lib/cpu/cpuid.h"
 #include "lib/cpu/task.h"
 #include "lib/harness/expect.h"
+#include "lib/harness/other_users.h"
 #include "lib/machine/sysctl.h"
 #include "saving.h"
 
@@ -146,7 +147,7 @@ static inline void stop_branch_event(struct __test_metadata *_metadata, const st
 
 	ASSERT_OK(event_disable(event) ?: event_read(event, &counts));
 	if (counts.running != counts.enabled)
-		INCONCLUSIVE("the event had to share its counter");
+		BLAME_OTHER_USERS("the event had to share its counter");
 }
 
 /* Returns false at the end of the ring, or where the kernel began to hold samples back. */

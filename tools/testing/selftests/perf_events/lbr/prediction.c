@@ -27,10 +27,11 @@ FIXTURE_TEARDOWN(entry_flags)
 
 /*
  * A branch is marked as predicted or as mispredicted, never both, and is in no transaction unless
- * it ran in one.
+ * it ran in one. Hardware that records speculation says which path it was on.
  *
  * Each conditional branch of the workload always goes the same way, so most are predicted.
- * Source: perf_event_open(2), mispred, predicted, in_tx and abort.
+ * Source: perf_event_open(2), mispred, predicted, in_tx and abort;
+ * include/uapi/linux/perf_event.h, PERF_BR_SPEC_*.
  */
 TEST_F(entry_flags, fit_a_fixed_cycle)
 {
@@ -62,6 +63,8 @@ TEST_F(entry_flags, fit_a_fixed_cycle)
 					continue;
 				ASSERT_FALSE(entry->predicted && entry->mispred);
 				ASSERT_FALSE(entry->in_tx || entry->abort);
+				if (unit->driver->oddities & WRONG_PATHS)
+					ASSERT_NE(PERF_BR_SPEC_NA, entry->spec);
 				entries++;
 				predicted += entry->predicted;
 				mispredicted += entry->mispred;

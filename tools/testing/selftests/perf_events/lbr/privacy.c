@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A CPU has one branch buffer, but no task may find another's branches in it. */
 #include "known_branches.h"
+#include "lib/machine/switch_hooks.h"
 #include "lib/work/worker.h"
 #include "hardware.h"
 
@@ -17,10 +18,13 @@ FIXTURE_VARIANT(stranger)
 	bool whole_cpu;
 	/* The caller's event starts only when the other task has finished. */
 	bool later;
+	/* No task has an event, for which the kernel would watch context switches anyway. */
+	bool alone;
 };
 
 FIXTURE_VARIANT_ADD(stranger, meanwhile) {};
 FIXTURE_VARIANT_ADD(stranger, meanwhile_on_whole_cpu) { .whole_cpu = true };
+FIXTURE_VARIANT_ADD(stranger, only_event) { .whole_cpu = true, .alone = true };
 FIXTURE_VARIANT_ADD(stranger, earlier) { .later = true };
 
 FIXTURE_SETUP(stranger)
@@ -60,7 +64,10 @@ TEST_F(stranger, leaves_no_branches)
 		int judged = 0;
 
 		ASSERT_OK(worker_fork(&worker));
-		ASSERT_OPEN(&other, TARGET_TASK(worker.pid), NULL);
+		if (variant->alone)
+			REQUIRE(outwait_switch_hooks());
+		else
+			ASSERT_OPEN(&other, TARGET_TASK(worker.pid), NULL);
 		ASSERT_OPEN_RING(&own, variant->whole_cpu ? TARGET_CPU(unit->cpu) : TARGET_SELF,
 				 &ring, BRANCH_RING);
 		if (!variant->whole_cpu)
@@ -85,6 +92,7 @@ TEST_F(stranger, leaves_no_branches)
 		ASSERT_OK(worker_exit(&worker));
 		ring_unmap(&ring);
 		event_close(&own);
-		event_close(&other);
+		if (!variant->alone)
+			event_close(&other);
 	}
 }

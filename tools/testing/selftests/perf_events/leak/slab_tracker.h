@@ -21,7 +21,8 @@
 static const char *const allocator_prefixes[] = {
 	"perf_", "__perf_", "_perf_", "__do_sys_perf_", "__se_sys_perf_", "alloc_perf_",
 	"find_get_context", "find_get_pmu_", "inherit_", "rb_alloc", "dup_task_struct",
-	"copy_process",
+	"copy_process", "x86_pmu_", "allocate_fake_cpuc", "allocate_shared_regs", "intel_cpuc_",
+	"reserve_lbr_buffers", "bts_buffer_",
 };
 
 static struct allocator {

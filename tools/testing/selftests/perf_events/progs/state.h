@@ -96,4 +96,10 @@ struct helper_state {
 	__u64 buffer[HELPER_BYTES / sizeof(__u64)];
 };
 
+struct branch_snapshot_state {
+	__s64 size;
+	/* Room for 32 of struct perf_branch_entry. */
+	__u64 entries[32 * 3];
+};
+
 #endif /* PROGS_STATE_H */

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* PEBS can collect many samples before the kernel sees any. None may be lost or misnamed. */
 #include <pthread.h>
+#include <sys/prctl.h>
 
+#include "lib/machine/lockdown.h"
+#include "lib/machine/switch_hooks.h"
 #include "lib/machine/user_count.h"
 #include "cores.h"
 #include "steps.h"
@@ -32,13 +35,8 @@ static void *step_in_thread(void *tid)
 	return NULL;
 }
 
-/*
- * A precise sample of a whole CPU names the thread that ran at the time, although PEBS collects
- * many samples before the kernel sees them.
- * Source: perf_event_open(2), PERF_SAMPLE_TID; details from intel_pmu_pebs_sched_task() in
- * arch/x86/events/intel/ds.c.
- */
-TEST_F(batch, samples_name_their_thread)
+static void sample_a_thread(struct __test_metadata *_metadata, const struct cores *cores,
+			    bool alone)
 {
 	__u64 first = run_steps(1);
 	struct record record;
@@ -46,7 +44,7 @@ TEST_F(batch, samples_name_their_thread)
 	struct ring ring;
 
 	REQUIRE(lacks_cpu_events());
-	on_each_core(core, &self->cores) {
+	on_each_core(core, cores) {
 		pthread_t thread;
 		int in_loop = 0;
 		pid_t tid;
@@ -55,6 +53,8 @@ TEST_F(batch, samples_name_their_thread)
 		init_on_core(&event, core, PERF_COUNT_HW_INSTRUCTIONS);
 		event_sample(&event, STEP_PERIOD, PERF_SAMPLE_IP | PERF_SAMPLE_TID);
 		event.attr.precise_ip = 2;
+		if (alone)
+			REQUIRE(outwait_switch_hooks());
 		ASSERT_OPEN_RING(&event, TARGET_CPU(core->cpu), &ring, STEP_RING);
 		ASSERT_OK(event_enable(&event));
 		ASSERT_EQ(0, pthread_create(&thread, NULL, step_in_thread, &tid));
@@ -79,6 +79,27 @@ TEST_F(batch, samples_name_their_thread)
 		ring_unmap(&ring);
 		event_close(&event);
 	}
+}
+
+/*
+ * A precise sample of a whole CPU names the thread that ran at the time, although PEBS collects
+ * many samples before the kernel sees them.
+ * Source: perf_event_open(2), PERF_SAMPLE_TID; details from intel_pmu_pebs_sched_task() in
+ * arch/x86/events/intel/ds.c.
+ */
+TEST_F(batch, samples_name_their_thread)
+{
+	sample_a_thread(_metadata, &self->cores, false);
+}
+
+/*
+ * A precise sample of a whole CPU names its thread also if no task has an event.
+ * Source: commit "perf/core: Flush PMU internal buffers for per-CPU events".
+ */
+TEST_F(batch, only_event_names_threads)
+{
+	self->cores.size = 1;
+	sample_a_thread(_metadata, &self->cores, true);
 }
 
 /* @halves of STEP_PERIOD, so that the work can end in the middle of one. */
@@ -146,11 +167,59 @@ TEST_F(batch, outlasts_another_event)
 	}
 }
 
+/* Between an overflow and its record, a CPU counts nothing. It has no more in flight than this. */
+#define MOST_UNCOUNTED		1000
+#define MIXED_PERIODS		8
+
+/*
+ * Where the records of two precise events are mixed in one batch, each gets its own: its nth sample
+ * has the registers of the moment at which its nth period ended.
+ * Source: perf_event_open(2), sample_period and PERF_SAMPLE_REGS_INTR.
+ */
+TEST_F(batch, records_go_to_their_own_event)
+{
+	const __u64 periods[] = { STEP_PERIOD, STEP_PERIOD * 3 / 7 };
+	long rounds = (MIXED_PERIODS * STEP_PERIOD + STEP_PERIOD / 4) / STEP_LOOP;
+	struct event event[2];
+	struct record record;
+	struct ring ring[2];
+
+	REQUIRE(lacks_unlocked_kernel());
+	on_each_core(core, &self->cores) {
+		require_pebs_for_two(_metadata, core);
+		for (int i = 0; i < 2; i++) {
+			init_on_core(&event[i], core, PERF_COUNT_HW_INSTRUCTIONS);
+			event_sample(&event[i], periods[i], PERF_SAMPLE_REGS_INTR);
+			event[i].attr.sample_regs_intr = 1 << REGISTER_CX;
+			event[i].attr.precise_ip = 2;
+			ASSERT_OPEN_RING(&event[i], TARGET_SELF, &ring[i], STEP_RING);
+		}
+		ASSERT_OK(prefault());
+		ASSERT_EQ(0, prctl(PR_TASK_PERF_EVENTS_ENABLE));
+		run_steps(rounds);
+		ASSERT_EQ(0, prctl(PR_TASK_PERF_EVENTS_DISABLE));
+		for (int i = 0; i < 2; i++) {
+			int samples = 0;
+
+			pinned_count(_metadata, &event[i]);
+			while (next_sample(_metadata, &ring[i], &record)) {
+				__u64 done = (rounds + record.sample.regs_intr.values.at[0]) *
+					     STEP_LOOP;
+
+				samples++;
+				EXPECT_BETWEEN(samples * (periods[i] - MOST_UNCOUNTED), done,
+					       samples * (periods[i] + MOST_UNCOUNTED));
+			}
+			EXPECT_EQ(rounds * STEP_LOOP / periods[i], samples);
+			ring_unmap(&ring[i]);
+			event_close(&event[i]);
+		}
+	}
+}
+
 /* The driver's buffer has 64 KiB, and the smallest record 32 bytes. */
 #define OVERFLOWING_SAMPLES	2200
 #define FILLING_PERIOD		50021
-/* Between an overflow and its record, a CPU counts nothing. It has no more in flight than this. */
-#define MOST_UNCOUNTED		1000
 
 /*
  * More samples than the driver's buffer holds all arrive.

@@ -5,9 +5,12 @@
 
 #include "lib/cpu/pmu.h"
 #include "lib/harness/expect.h"
+#include "lib/harness/other_users.h"
 #include "lib/machine/sysctl.h"
 
 #define MAX_CORE_KINDS	8
+
+#define BUSY_PMU	"needs a PMU that nobody else uses, not even kernel.nmi_watchdog"
 
 struct core {
 	struct pmu pmu;
@@ -65,6 +68,37 @@ static inline void init_on_core(struct event *event, const struct core *core, en
 	event->attr.disabled = 1;
 }
 
+/* The same for an event that is given as in sysfs: "event=0xc0,umask=1". */
+static inline void init_from_terms(struct __test_metadata *_metadata, struct event *event,
+				   const struct core *core, const char *terms)
+{
+	init_on_core(event, core, 0);
+	event->attr.config = 0;
+	ASSERT_THAT(!pmu_encode_terms(&core->pmu, terms, &event->attr), "%s cannot encode %s",
+		    core->pmu.name, terms);
+}
+
+static inline bool has_file(const struct core *core, const char *file)
+{
+	char text[128];
+
+	return !pmu_read(&core->pmu, file, text, sizeof(text));
+}
+
+static inline bool has_cpu_flag(const char *flag)
+{
+	FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
+	char line[8192], *rest = NULL, *word;
+
+	while (cpuinfo && !rest && fgets(line, sizeof(line), cpuinfo))
+		rest = strncmp(line, "flags", strlen("flags")) ? NULL : line;
+	if (cpuinfo)
+		fclose(cpuinfo);
+	while ((word = strsep(&rest, "\n ")) && strcmp(word, flag))
+		;
+	return word;
+}
+
 /* The count of a pinned event, which other users of the PMU may have left without a counter. */
 static inline __u64 pinned_count(struct __test_metadata *_metadata, const struct event *event)
 {
@@ -80,9 +114,7 @@ static inline __u64 pinned_count(struct __test_metadata *_metadata, const struct
 /* Only Intel's driver names its PMUs. */
 static inline bool is_intel(const struct core *core)
 {
-	char name[64];
-
-	return !pmu_read(&core->pmu, "caps/pmu_name", name, sizeof(name));
+	return has_file(core, "caps/pmu_name");
 }
 
 /* Whether Intel's driver gives the PMU one of @names, which end in NULL. */
@@ -133,6 +165,14 @@ static inline void require_pebs(struct __test_metadata *_metadata, const struct 
 	if (pmu_cap(&core->pmu, "max_precise", &level) || level < 3 ||
 	    !(has_fixed_pebs(core) || has_adaptive_pebs(core)))
 		SKIP_CASE("needs precise samples with registers, as with Intel's PEBS");
+}
+
+static inline void require_pebs_for_two(struct __test_metadata *_metadata, const struct core *core)
+{
+	require_pebs(_metadata, core);
+	/* These have one counter for PEBS, or cannot tell whose a record is. */
+	if (IS_NAMED(core, "haswell", "broadwell", "goldmont"))
+		SKIP_CASE("needs PEBS for two events at once, as from Skylake on");
 }
 
 /* Returns false at the end of the ring. The case ends if the kernel has held samples back. */
@@ -203,6 +243,27 @@ static inline void close_sampler(struct __test_metadata *_metadata, struct event
 		    expected, samples, count, event_describe(event));
 	ring_unmap(ring);
 	event_close(event);
+}
+
+/* How often a PMU has interrupted any CPU. */
+static inline __u64 pmu_interrupts(struct __test_metadata *_metadata)
+{
+	FILE *file = fopen("/proc/interrupts", "re");
+	char *line = NULL, *at = NULL, *end;
+	__u64 total = 0;
+	size_t size;
+
+	while (file && !at && getline(&line, &size, file) > 0)
+		at = strstr(line, "PMI:");
+	if (!at)
+		SKIP_CASE("needs /proc/interrupts");
+	for (end = at + strlen("PMI:"); end != at;) {
+		at = end;
+		total += strtoull(at, &end, 10);
+	}
+	free(line);
+	fclose(file);
+	return total;
 }
 
 static inline void switch_out(void)

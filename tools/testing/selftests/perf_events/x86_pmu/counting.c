@@ -89,25 +89,40 @@ static bool has_global_control(const struct core *core)
 	return is_intel(core) ? (cpuid_leaf(0xa).eax & 0xff) >= 2 : cpuid_leaf(0x80000022).eax & 1;
 }
 
+/* Disabled, and for both levels. With a @period, its leader samples all three counts. */
+static void open_triple(struct __test_metadata *_metadata, const struct core *core,
+			struct group *group, enum perf_hw_id id, __u64 period)
+{
+	if (!has_global_control(core))
+		SKIP_CASE("needs a PMU that can stop all its counters at once");
+	group->size = 3;
+	for (int i = 0; i < group->size; i++) {
+		struct event *member = &group->member[i];
+
+		init_on_core(member, core, id);
+		member->attr.exclude_kernel = 0;
+		member->attr.pinned = member->attr.disabled = !i;
+		if (period && !i) {
+			event_sample(member, period, PERF_SAMPLE_READ);
+			member->attr.read_format |= PERF_FORMAT_GROUP;
+		}
+		ASSERT_OPEN(member, TARGET_SELF, i ? group->member : NULL);
+	}
+}
+
 /*
  * The members of a group count the same instructions. So they start and stop at once, and none has
  * the kernel's work on the others.
+ *
+ * The leader may have a fixed counter, which need not agree with a general one.
  * Source: perf_event_open(2), group_fd.
  */
 TEST_F(levels, are_the_same_for_a_group)
 {
-	/* The leader may get a fixed counter, which need not agree with a general one. */
-	struct group group = { .size = 3 };
+	struct group group;
 
 	on_each_core(core, &self->cores) {
-		if (!has_global_control(core))
-			SKIP_CASE("needs a PMU that can stop all its counters at once");
-		for (int i = 0; i < group.size; i++) {
-			init_on_core(&group.member[i], core, variant->id);
-			group.member[i].attr.exclude_kernel = 0;
-			group.member[i].attr.pinned = group.member[i].attr.disabled = !i;
-			ASSERT_OPEN(&group.member[i], TARGET_SELF, i ? group.member : NULL);
-		}
+		open_triple(_metadata, core, &group, variant->id, 0);
 		for (int run = 0; run < 3; run++) {
 			ASSERT_OK(event_enable(group.member));
 			switch_out();
@@ -115,6 +130,34 @@ TEST_F(levels, are_the_same_for_a_group)
 		}
 		EXPECT_LT(0, pinned_count(_metadata, group.member));
 		EXPECT_EQ(READ_VALUE(&group.member[1]), READ_VALUE(&group.member[2]));
+		group_close(&group);
+	}
+}
+
+/*
+ * The counts in a group's sample are of one moment, so none has the handler's work on the others.
+ * Source: perf_event_open(2), group_fd and PERF_SAMPLE_READ.
+ */
+TEST_F(levels, are_the_same_in_a_sample)
+{
+	struct record record;
+	struct group group;
+	struct ring ring;
+
+	ASSERT_OK(keep_sample_rate());
+	on_each_core(core, &self->cores) {
+		int samples = 0;
+
+		open_triple(_metadata, core, &group, variant->id, COUNTED_ROUNDS / 4);
+		ASSERT_OK(ring_map(&ring, group.member, 16 * 1024));
+		ASSERT_OK(event_enable(group.member));
+		known_cause_rounds(COUNTED_ROUNDS);
+		ASSERT_OK(event_disable(group.member));
+		pinned_count(_metadata, group.member);
+		for (; next_sample(_metadata, &ring, &record); samples++)
+			EXPECT_EQ(record.sample.read.value[1], record.sample.read.value[2]);
+		EXPECT_LT(0, samples);
+		ring_unmap(&ring);
 		group_close(&group);
 	}
 }

@@ -5,7 +5,14 @@
 
 #define LEAF_PERFMON		0xa
 #define LEAF_ARCH_LBR		0x1c
+#define LEAF_PERFMON_EXT	0x23
 #define LEAF_AMD_PERFMON	0x80000022
+
+/* In EDX of the leaves 7 and LEAF_PERFMON, and in EBX of LEAF_PERFMON_EXT. */
+#define TSX_FORCE_ABORT		(1 << 13)
+#define NO_ANY_THREAD		(1 << 15)
+#define EXT_WIDE_UMASK		(1 << 0)
+#define EXT_EQUAL		(1 << 1)
 
 struct advertised {
 	/* 0 if CPUID does not say. */
@@ -129,18 +136,78 @@ TEST_F(advertised, features_are_in_sysfs)
 		SKIP_CASE("needs a CPU whose CPUID describes a branch buffer");
 }
 
-static bool has_cpu_flag(const char *flag)
+static void expect_only_if(struct __test_metadata *_metadata, const struct core *core,
+			   const char *file, bool advertised)
 {
-	FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
-	char line[8192], *rest = NULL, *word;
+	EXPECT_THAT(advertised || !has_file(core, file), "%s has %s, but the CPU lacks it",
+		    core->pmu.name, file);
+}
 
-	while (cpuinfo && !rest && fgets(line, sizeof(line), cpuinfo))
-		rest = strncmp(line, "flags", strlen("flags")) ? NULL : line;
-	if (cpuinfo)
-		fclose(cpuinfo);
-	while ((word = strsep(&rest, "\n ")) && strcmp(word, flag))
-		;
-	return word;
+/*
+ * The PMU's folder offers no field, branch counter or switch that CPUID does not report. From
+ * Intel's second version on it has freeze_on_smi.
+ * Source: Documentation/ABI/testing/sysfs-bus-event_source-devices-format;
+ * Documentation/ABI/testing/sysfs-bus-event_source-devices-caps;
+ * tools/perf/Documentation/perf-stat.txt, --smi-cost.
+ */
+TEST_F(advertised, sysfs_offers_no_more)
+{
+	on_each_core(core, &self->cores) {
+		struct cpuid perfmon = cpuid_leaf(LEAF_PERFMON);
+		unsigned int fields = cpuid_leaf(LEAF_PERFMON_EXT).ebx;
+		char umask[64];
+
+		ASSERT_OK(pmu_read(&core->pmu, "format/umask", umask, sizeof(umask)));
+		if (!(fields & EXT_WIDE_UMASK))
+			EXPECT_STREQ("config:8-15", umask);
+		expect_only_if(_metadata, core, "format/eq", fields & EXT_EQUAL);
+		expect_only_if(_metadata, core, "format/metrics_clear",
+			       cpuid_leaf(LEAF_PERFMON_EXT).eax);
+		expect_only_if(_metadata, core, "format/any",
+			       (perfmon.eax & 0xff) < 5 || !(perfmon.edx & NO_ANY_THREAD));
+		expect_only_if(_metadata, core, "caps/branch_counter_nr",
+			       cpuid_leaf(LEAF_ARCH_LBR).ecx >> 16 & 0xf);
+		expect_only_if(_metadata, core, "allow_tsx_force_abort",
+			       cpuid_leaf(7).edx & TSX_FORCE_ABORT);
+		/* Only root can read it. */
+		if (is_intel(core) && !lacks_root())
+			EXPECT_TRUE(has_file(core, "freeze_on_smi"));
+	}
+}
+
+/*
+ * A generic event that CPUID reports as architectural has its architectural code, and one that it
+ * reports as missing is not listed.
+ * Source: Documentation/ABI/testing/sysfs-bus-event_source-devices-events; details from
+ * intel_arch_events_quirk() in arch/x86/events/intel/core.c.
+ */
+TEST_F(advertised, generic_events_have_their_codes)
+{
+	/* In the order of CPUID's bits. AMD has no such bits, and no fixed code for the rest. */
+	static const struct {
+		const char *name;
+		__u64 intel, amd;
+	} codes[] = {
+		{ "cpu-cycles", 0x003c, 0x76 }, { "instructions", 0x00c0, 0xc0 },
+		{ "bus-cycles", 0x013c }, { "cache-references", 0x4f2e },
+		{ "cache-misses", 0x412e }, { "branch-instructions", 0x00c4, 0xc2 },
+		{ "branch-misses", 0x00c5, 0xc3 },
+	};
+
+	on_each_core(core, &self->cores) {
+		for (int bit = 0; bit < ARRAY_SIZE(codes); bit++) {
+			bool missing = cpuid_leaf(LEAF_PERFMON).ebx >> bit & 1;
+			__u64 code = is_intel(core) ? codes[bit].intel : codes[bit].amd;
+			struct perf_event_attr attr = {};
+
+			/* The driver has a substitute for this one on some CPUs. */
+			if (!code || (missing && code == 0xc5))
+				continue;
+			pmu_encode_event(&core->pmu, codes[bit].name, &attr);
+			EXPECT_EQ(missing ? 0 : code, attr.config)
+				TH_LOG("%s of %s", codes[bit].name, core->pmu.name);
+		}
+	}
 }
 
 /*

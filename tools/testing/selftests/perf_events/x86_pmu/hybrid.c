@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A CPU with several kinds of core has a PMU for each, and an event belongs to one of them. */
 #include "known_work.h"
+#include "lib/cpu/cpuid.h"
 #include "cores.h"
 
 #define HYBRID_ROUNDS	1000003
+/* The top byte of EAX in this leaf tells the kinds apart. */
+#define LEAF_CORE_TYPE	0x1a
+#define BIG_CORE	0x40
 
 FIXTURE(hybrid)
 {
@@ -22,7 +26,7 @@ FIXTURE_TEARDOWN(hybrid)
 }
 
 /*
- * Each online CPU is in the cpus file of exactly one core PMU.
+ * Each online CPU is in the cpus file of exactly one core PMU, which for a big core is cpu_core.
  * Source: tools/perf/Documentation/intel-hybrid.txt.
  */
 TEST_F(hybrid, pmus_share_out_the_cpus)
@@ -39,6 +43,9 @@ TEST_F(hybrid, pmus_share_out_the_cpus)
 			owners += cpumask_test(&pmus[i].cpus, cpu);
 		EXPECT_THAT(owners == 1, "CPU %d belongs to %d PMUs", cpu, owners);
 	}
+	on_each_core(core, &self->cores)
+		EXPECT_EQ(cpuid_leaf(LEAF_CORE_TYPE).eax >> 24 == BIG_CORE,
+			  !strcmp(core->pmu.name, "cpu_core"));
 }
 
 /*
@@ -71,7 +78,7 @@ TEST_F(hybrid, event_counts_on_its_own_cores)
 			}
 			ASSERT_LT(before.running, after.running);
 			if (after.running - before.running != after.enabled - before.enabled)
-				INCONCLUSIVE("the event had to share its counter");
+				BLAME_OTHER_USERS("the event had to share its counter");
 			EXPECT_LE(least, after.value[0] - before.value[0]);
 		}
 	}

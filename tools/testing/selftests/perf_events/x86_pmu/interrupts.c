@@ -46,9 +46,8 @@ TEST_F(samplers, keep_their_own_periods)
 	struct ring ring[2];
 
 	on_each_core(core, &self->cores) {
-		/* These have one counter for PEBS, or cannot tell whose a record is. */
-		if (variant->precise_ip[0] && IS_NAMED(core, "haswell", "broadwell", "goldmont"))
-			SKIP_CASE("needs PEBS for two events at once, as from Skylake on");
+		if (variant->precise_ip[0])
+			require_pebs_for_two(_metadata, core);
 		for (int ratio = 1; ratio <= 2; ratio++) {
 			for (int i = 0; i < 2; i++)
 				open_sampler(_metadata, core, &event[i], &ring[i],
@@ -79,27 +78,115 @@ FIXTURE_TEARDOWN(interrupt)
 {
 }
 
+static void refresh_twice(struct __test_metadata *_metadata, const struct core *core,
+			  int precise_ip)
+{
+	struct event event;
+	struct ring ring;
+
+	init_on_core(&event, core, PERF_COUNT_HW_INSTRUCTIONS);
+	event_sample(&event, SHARED_PERIOD, PERF_SAMPLE_IP);
+	event.attr.precise_ip = precise_ip;
+	event.attr.wakeup_events = 1;
+	ASSERT_OPEN_RING(&event, TARGET_SELF, &ring, INTERRUPT_RING);
+	for (int run = 0; run < 2; run++) {
+		ASSERT_OK(event_ioctl(&event, PERF_EVENT_IOC_REFRESH, 2));
+		run_sleds(4 * SHARED_PERIOD);
+	}
+	close_sampler(_metadata, &event, &ring, 2 + 2);
+}
+
 /*
  * After PERF_EVENT_IOC_REFRESH, a hardware event makes that many samples, and then stops counting.
  * Source: perf_event_open(2), PERF_EVENT_IOC_REFRESH.
  */
 TEST_F(interrupt, stops_at_the_refresh_limit)
 {
+	on_each_core(core, &self->cores)
+		refresh_twice(_metadata, core, 0);
+}
+
+/*
+ * So does a precise event that asks to be woken for each sample.
+ * Source: perf_event_open(2), PERF_EVENT_IOC_REFRESH and wakeup_events.
+ */
+TEST_F(interrupt, precise_stops_at_the_refresh_limit)
+{
+	on_each_core(core, &self->cores) {
+		require_pebs(_metadata, core);
+		refresh_twice(_metadata, core, 2);
+	}
+}
+
+/*
+ * /proc/interrupts has an interrupt of the PMU for each sample. An event that only counts causes
+ * none.
+ * Source: proc_interrupts(5); details from handle_pmi_common() in arch/x86/events/intel/core.c.
+ */
+TEST_F(interrupt, is_counted_for_each_sample)
+{
 	struct event event;
 	struct ring ring;
 
 	on_each_core(core, &self->cores) {
+		__u64 before = pmu_interrupts(_metadata);
+
+		init_on_core(&event, core, PERF_COUNT_HW_INSTRUCTIONS);
+		ASSERT_OPEN(&event, TARGET_SELF, NULL);
+		ASSERT_OK(event_enable(&event));
+		run_sleds(SHARED_PERIOD);
+		pinned_count(_metadata, &event);
+		event_close(&event);
+		if (!pmu_may_be_in_use())
+			EXPECT_EQ(before, pmu_interrupts(_metadata));
+
 		open_sampler(_metadata, core, &event, &ring, SHARED_PERIOD, 0);
-		for (int run = 0; run < 2; run++) {
-			ASSERT_OK(event_ioctl(&event, PERF_EVENT_IOC_REFRESH, 2));
-			run_sleds(4 * SHARED_PERIOD);
-		}
-		close_sampler(_metadata, &event, &ring, 2 + 2);
+		ASSERT_OK(event_enable(&event));
+		run_sleds(SHARED_PERIODS * SHARED_PERIOD + SHARED_PERIOD / 2);
+		close_sampler(_metadata, &event, &ring, SHARED_PERIODS);
+		EXPECT_LE(before + SHARED_PERIODS, pmu_interrupts(_metadata));
+	}
+}
+
+/* With 1% of the time, that leaves a sample 100 ns, in which no CPU gets through an NMI. */
+#define UNREACHABLE_RATE	100000
+#define SLOW_PERIOD		100003
+/* The kernel averages over so many. */
+#define SLOW_SAMPLES		128
+
+/*
+ * If the PMU's interrupts take more than perf_cpu_time_max_percent allows at the highest sample
+ * rate, the kernel lowers that rate.
+ * Source: Documentation/admin-guide/sysctl/kernel.rst, perf_cpu_time_max_percent.
+ */
+TEST_F(interrupt, lowers_the_rate_if_slow)
+{
+	struct event event;
+	struct ring ring;
+	long rate;
+
+	/* The rate can fall so far that it stops the watchdog. */
+	REQUIRE(lacks_disposable() ?: lacks_sysctl(SYSCTL_CPU_PERCENT));
+	ASSERT_OK(sysctl_set(SYSCTL_CPU_PERCENT, 1));
+	REQUIRE(lacks_lowest_sample_rate());
+	on_each_core(core, &self->cores) {
+		ASSERT_OK(sysctl_set(SYSCTL_SAMPLE_RATE, UNREACHABLE_RATE));
+		open_sampler(_metadata, core, &event, &ring, SLOW_PERIOD, 0);
+		ASSERT_OK(event_enable(&event));
+		run_sleds(SLOW_SAMPLES * SLOW_PERIOD);
+		pinned_count(_metadata, &event);
+		ring_unmap(&ring);
+		event_close(&event);
+		ASSERT_OK(sysctl_get(SYSCTL_SAMPLE_RATE, &rate));
+		EXPECT_GT(UNREACHABLE_RATE, rate);
 	}
 }
 
 #define FREQUENCY		200
 #define FREQUENCY_SAMPLES	30
+/* Instructions in a second. The driver's estimate is for 1 GHz, half of it idle. */
+#define SLOWEST_CPU		100000000ULL
+#define FASTEST_CPU		100000000000ULL
 
 /*
  * With a frequency, each sample has the period that has just ended, not the next one. So the
@@ -134,7 +221,9 @@ TEST_F(interrupt, samples_have_the_period_that_ended)
 					continue;
 				if (!samples++ && is_intel(core))
 					NAMED_CHECK(first_period_is_estimated,
-						    EXPECT_LT(FREQUENCY, record.sample.period));
+						    EXPECT_BETWEEN(SLOWEST_CPU / FREQUENCY,
+								   record.sample.period,
+								   FASTEST_CPU / FREQUENCY));
 				periods += record.sample.period;
 				NAMED_CHECK(periods_within_count,
 					    ASSERT_LE(periods, record.sample.read.value[0]));

@@ -21,6 +21,11 @@
 /* PERF_REG_X86_* of each step's register. They are spelled out for other architectures' sake. */
 #define STEP_REGISTERS	"rax,rbx,rdx,rsi,rdi,r8,r9,r10,r11,r12,r13,r14,r15"
 #define STEP_NUMBERS	{ 0, 1, 3, 4, 5, 16, 17, 18, 19, 20, 21, 22, 23 }
+#define REGISTER_CX	2
+#define REGISTER_BP	6
+#define REGISTER_SP	7
+#define REGISTER_FLAGS	9
+#define REGISTER_SS	11
 
 /* What stays the same throughout the loop. */
 static struct {

@@ -9,6 +9,7 @@
 
 #define IMAGE(name)	{ #name, name##_start, name##_end }
 
+EMBED(branch_snapshot, BPF_OBJ_DIR "/branch_snapshot.bpf.o");
 EMBED(cgroups, BPF_OBJ_DIR "/cgroups.bpf.o");
 EMBED(context, BPF_OBJ_DIR "/context.bpf.o");
 EMBED(follower, BPF_OBJ_DIR "/follower.bpf.o");
@@ -28,9 +29,9 @@ static const struct image {
 	const char *name, *start, *end;
 } images[] = {
 #ifdef BPF_OBJ_DIR
-	IMAGE(cgroups), IMAGE(context), IMAGE(follower), IMAGE(gate), IMAGE(keep), IMAGE(leader),
-	IMAGE(output), IMAGE(overflow), IMAGE(reader), IMAGE(sample_fields), IMAGE(stack),
-	IMAGE(stack_id),
+	IMAGE(branch_snapshot), IMAGE(cgroups), IMAGE(context), IMAGE(follower), IMAGE(gate),
+	IMAGE(keep), IMAGE(leader), IMAGE(output), IMAGE(overflow), IMAGE(reader),
+	IMAGE(sample_fields), IMAGE(stack), IMAGE(stack_id),
 #endif
 	{},
 };

@@ -5,6 +5,7 @@
 
 #include "known_branches.h"
 #include "known_work.h"
+#include "lib/cpu/task.h"
 #include "lib/util/symbols.h"
 #include "sampler.h"
 
@@ -17,6 +18,8 @@ static const __u64 periods[MAX_SAMPLED] = { 100003, 130003 };
 #define FIRST_ROUNDS	(1UL << 13)
 #define LAST_ROUNDS	(1UL << 22)
 /* About as long as a system call, so that both get their share of the samples. */
+/* Longer runs for an event that is throttled or starved could outlast the case's timeout. */
+#define HINDERED_SECONDS	2
 #define MIXED_ROUNDS	8
 
 static int init_event(struct event *event, const struct sampler *sampler, int index)
@@ -261,21 +264,42 @@ static bool has_enough(const struct sampler *sampler)
 	return true;
 }
 
-int sampler_run(struct sampler *sampler)
+/* An event that never got a counter has no sample to say so. */
+static int note_starvation(struct sampler *sampler)
 {
-	unsigned long rounds = FIRST_ROUNDS;
 	int err = 0;
 
-	for (; !err && !has_enough(sampler) && rounds <= LAST_ROUNDS; rounds *= 2)
-		err = run_once(sampler, rounds);
-
-	/* An event that never got a counter has no sample to say so. */
 	for (int i = 0; i < sampler->size && !err; i++) {
 		struct counts counts;
 
 		err = event_read(&sampler->sampled[i].event, &counts);
 		if (!err && counts.running < counts.enabled / 2)
 			sampler->sampled[i].hindered = true;
+	}
+	return err;
+}
+
+static bool lacks_stacks_unhindered(const struct sampler *sampler)
+{
+	for (int i = 0; i < sampler->size; i++) {
+		const struct sampled *sampled = &sampler->sampled[i];
+
+		if (sampled->recording.size < WANTED_STACKS && !sampled->hindered)
+			return true;
+	}
+	return false;
+}
+
+int sampler_run(struct sampler *sampler)
+{
+	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + HINDERED_SECONDS * NSEC_PER_SEC;
+	unsigned long rounds = FIRST_ROUNDS;
+	int err = 0;
+
+	for (; !err && !has_enough(sampler) && rounds <= LAST_ROUNDS; rounds *= 2) {
+		err = run_once(sampler, rounds) ?: note_starvation(sampler);
+		if (clock_ns(CLOCK_MONOTONIC) > deadline && !lacks_stacks_unhindered(sampler))
+			break;
 	}
 	return err;
 }

@@ -82,7 +82,10 @@ int sysctl_set(const char *name, long value)
 
 int keep_sample_rate(void)
 {
-	return lacks_sample_rate_control() ? 0 : save_once(SYSCTL_SAMPLE_RATE);
+	if (lacks_sample_rate_control())
+		return 0;
+	return save_once(SYSCTL_SAMPLE_RATE) ?:
+	       lacks_disposable() ? 0 : sysctl_set(SYSCTL_CPU_PERCENT, 0);
 }
 
 const char *lacks_sysctl(const char *name)

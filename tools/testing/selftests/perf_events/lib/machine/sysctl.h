@@ -15,7 +15,10 @@
 int sysctl_get(const char *name, long *value);
 /* Refuses with -EPERM a sample rate that could stop the NMI watchdog, unless disposable. */
 int sysctl_set(const char *name, long value);
-/* The kernel lowers its limit if interrupts are slow. This has it put back after the case. */
+/*
+ * The kernel lowers its limit if interrupts are slow. This has it put back after the case and, on
+ * a disposable machine, turns the lowering off.
+ */
 int keep_sample_rate(void);
 
 bool nmi_watchdog_is_on(void);

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Intel's Branch Trace Store records every taken branch, so a trace must be the known cycle. */
+#ifndef SUITE_X86_PMU_BTS_H
+#define SUITE_X86_PMU_BTS_H
+
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "known_branches.h"
+#include "lib/branch/graph.h"
+#include "lib/branch/recording.h"
+#include "cores.h"
+
+/* Enough to fill the driver's own buffer twice, and to pass the watermark of the AUX area. */
+#define TRACED_ROUNDS	350
+#define TRACE_SIZE	(256 * 1024)
+#define AUX_RING	(16 * 1024)
+
+/* As the CPU writes it. */
+struct bts_entry {
+	__u64 from;
+	__u64 to;
+	__u64 flags;
+};
+
+struct trace {
+	const struct graph *graph;
+	int branches;
+};
+
+FIXTURE(bts)
+{
+	struct cores cores;
+	struct graph graph;
+	struct pmu pmu;
+};
+
+FIXTURE_SETUP(bts)
+{
+	require_cores(_metadata, &self->cores);
+	REQUIRE(lacks_known_branches());
+	if (pmu_find(&self->pmu, "intel_bts"))
+		SKIP_CASE("needs a kernel without page table isolation, on a CPU with Intel's BTS");
+	ASSERT_OK(graph_load(&self->graph));
+	ASSERT_OK(keep_sample_rate());
+}
+
+FIXTURE_TEARDOWN(bts)
+{
+}
+
+static inline void open_tracer(struct __test_metadata *_metadata, struct event *event)
+{
+	int err = event_open(event, TARGET_SELF, NULL);
+
+	if (err == -EBUSY && lacks_disposable())
+		INCONCLUSIVE("another user has the branch hardware");
+	ASSERT_THAT(!err, "perf_event_open: %s: %s", errname(err), event_describe(event));
+}
+
+static inline void trace_workload(struct __test_metadata *_metadata, const struct event *event)
+{
+	ASSERT_START(event);
+	known_cause_branches(TRACED_ROUNDS);
+	ASSERT_OK(event_disable(event));
+}
+
+/* Branches into and out of the workload, such as interrupts, are passed over. */
+static inline void follow(struct __test_metadata *_metadata, struct trace *trace, __u64 from,
+			  __u64 to)
+{
+	const struct graph *graph = trace->graph;
+	const struct edge *edge = &graph->edge[trace->branches % graph->size];
+	char from_text[64], to_text[64];
+
+	if (!graph_holds(graph, from) || !graph_holds(graph, to))
+		return;
+	ASSERT_THAT(from == edge->from && to == edge->to, "branch %d: expected %s, got %s -> %s",
+		    trace->branches, edge->name,
+		    graph_describe(graph, from_text, sizeof(from_text), from),
+		    graph_describe(graph, to_text, sizeof(to_text), to));
+	trace->branches++;
+}
+
+static inline void expect_whole(struct __test_metadata *_metadata, const struct trace *trace)
+{
+	EXPECT_EQ(TRACED_ROUNDS * trace->graph->size - 1, trace->branches);
+}
+
+static inline const char *map_aux(struct __test_metadata *_metadata, const struct event *event,
+				  struct ring *ring, int protection)
+{
+	void *area;
+
+	ring->page->aux_offset = ring->page->data_offset + ring->page->data_size;
+	ring->page->aux_size = TRACE_SIZE;
+	area = mmap(NULL, TRACE_SIZE, protection, MAP_SHARED, event->fd,
+		    ring->page->aux_offset);
+	if (area == MAP_FAILED && errno == ENOMEM && lacks_disposable())
+		INCONCLUSIVE("the kernel found no contiguous memory for the trace");
+	ASSERT_THAT(area != MAP_FAILED, "mmap of the AUX area: %s", errname(-errno));
+	return area;
+}
+
+struct aux_trace {
+	struct event event;
+	struct ring ring;
+	const char *area;
+	/* Where the last record's data ended. */
+	__u64 head;
+};
+
+static inline void open_aux_trace(struct __test_metadata *_metadata, struct aux_trace *aux,
+				  const struct pmu *pmu, __u32 watermark, int protection)
+{
+	REQUIRE(lacks_kernel_events());
+	event_init(&aux->event, pmu->type, 0);
+	event_sample(&aux->event, 1, 0);
+	aux->event.attr.exclude_kernel = 1;
+	aux->event.attr.aux_watermark = watermark;
+	open_tracer(_metadata, &aux->event);
+	ASSERT_OK(ring_map(&aux->ring, &aux->event, AUX_RING));
+	aux->area = map_aux(_metadata, &aux->event, &aux->ring, protection);
+	aux->head = 0;
+}
+
+static inline void close_aux_trace(struct aux_trace *aux)
+{
+	munmap((void *)aux->area, TRACE_SIZE);
+	ring_unmap(&aux->ring);
+	event_close(&aux->event);
+}
+
+/* Follows and consumes all the data that records describe. Returns their flags. */
+static inline __u64 follow_aux(struct __test_metadata *_metadata, struct aux_trace *aux,
+			       struct trace *trace)
+{
+	struct record record;
+	__u64 flags = 0;
+
+	for (int got; (got = ring_next(&aux->ring, &record));) {
+		const struct { __u64 offset, size, flags; } *body = record.body.at;
+		const struct bts_entry *entry;
+
+		ASSERT_OK(got);
+		if (record.header.type != PERF_RECORD_AUX)
+			continue;
+		ASSERT_LE(aux->head, body->offset);
+		aux->head = body->offset + body->size;
+		flags |= body->flags;
+		/* The driver pads the end of the area, so that no entry wraps. */
+		for (__u64 at = body->offset; at + sizeof(*entry) <= aux->head;) {
+			__u64 left = TRACE_SIZE - at % TRACE_SIZE;
+
+			entry = (const void *)(aux->area + at % TRACE_SIZE);
+			if (left >= sizeof(*entry))
+				follow(_metadata, trace, entry->from, entry->to);
+			at += MIN(left, sizeof(*entry));
+		}
+	}
+	EXPECT_EQ(aux->head, aux->ring.page->aux_head);
+	__atomic_store_n(&aux->ring.page->aux_tail, aux->head, __ATOMIC_RELEASE);
+	return flags;
+}
+
+#endif /* SUITE_X86_PMU_BTS_H */
