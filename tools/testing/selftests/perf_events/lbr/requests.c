@@ -162,6 +162,30 @@ TEST_F(request, call_stack_excludes_other_filters)
 	}
 }
 
+/*
+ * Intel's buffer has one filter, so a group can have two events with the same, but is EINVAL with
+ * two that differ.
+ * Source: perf_event_open(2), EINVAL; details from intel_shared_regs_constraints() in
+ * arch/x86/events/intel/core.c.
+ */
+TEST_F(request, group_has_one_filter)
+{
+	struct hardware hardware;
+
+	require_hardware(_metadata, &hardware);
+	for_each_unit(unit, &hardware) {
+		struct event leader = branch_event(_metadata, unit, BRANCH(USER) | BRANCH(COND),
+						   false), member = leader;
+
+		if (!is_promised(unit->driver, BRANCH(CALL_STACK)))
+			SKIP_CASE("needs Intel's LBR with call stacks");
+		ASSERT_OPEN(&leader, TARGET_SELF, NULL);
+		ASSERT_OPEN(&member, TARGET_SELF, &leader);
+		member.attr.branch_sample_type = BRANCH(USER) | BRANCH(ANY_CALL);
+		EXPECT_ERROR(EINVAL, event_open(&member, TARGET_SELF, &leader));
+	}
+}
+
 FIXTURE(kernel_branches)
 {
 	struct event event;

@@ -62,6 +62,9 @@ FIXTURE_VARIANT_ADD(stacks, any_call_in_kernel) {
 	WITH_SYSCALLS(BRANCH(KERNEL) | BRANCH(ANY_CALL)),
 };
 FIXTURE_VARIANT_ADD(stacks, any_in_both) { WITH_SYSCALLS(LEVELS | BRANCH(ANY)) };
+FIXTURE_VARIANT_ADD(stacks, any_in_both_without_types) {
+	WITH_SYSCALLS(LEVELS | BRANCH(ANY)), .untyped = true,
+};
 FIXTURE_VARIANT_ADD(stacks, any_call_in_both_on_whole_cpu) {
 	WITH_SYSCALLS(LEVELS | BRANCH(ANY_CALL)), .sampling.whole_cpu = true,
 };

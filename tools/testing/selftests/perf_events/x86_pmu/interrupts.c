@@ -234,6 +234,30 @@ TEST_F(interrupt, samples_have_the_period_that_ended)
 	}
 }
 
+/*
+ * A raw event with a frequency is sampled too, although the driver knows nothing of its rate. Its
+ * first period is no longer than that of the generic event.
+ * Source: perf_event_open(2), sample_freq.
+ */
+TEST_F(interrupt, raw_event_follows_a_frequency)
+{
+	struct event event;
+	struct ring ring;
+
+	on_each_core(core, &self->cores) {
+		init_from_terms(_metadata, &event, core, "event=0xc0");
+		event_sample(&event, FREQUENCY, PERF_SAMPLE_IP);
+		event.attr.freq = 1;
+		ASSERT_OPEN_RING(&event, TARGET_SELF, &ring, INTERRUPT_RING);
+		ASSERT_OK(event_enable(&event));
+		run_sleds(SHARED_PERIODS * SHARED_PERIOD);
+		pinned_count(_metadata, &event);
+		EXPECT_LT(0, ring_drain(&ring, PERF_RECORD_SAMPLE));
+		ring_unmap(&ring);
+		event_close(&event);
+	}
+}
+
 #define MODE_PERIOD	100003
 #define MODE_SAMPLES	20
 

@@ -169,6 +169,34 @@ TEST_F(period, can_be_shortened)
 }
 
 /*
+ * An event takes nothing over from a sampler that has had its counter before.
+ *
+ * One event stays open throughout, or the driver would set its buffers up afresh.
+ * Source: perf_event_open(2), sample_period.
+ */
+TEST_F(period, is_not_that_of_an_earlier_event)
+{
+	FIXTURE_VARIANT(period) how = *variant, earlier_how = how;
+	struct periodic periodic = { &how }, earlier = { &earlier_how };
+	struct event holder;
+
+	how.with_count = earlier_how.with_count = false;
+	earlier_how.wakes = false;
+	on_each_core(core, &self->cores) {
+		init_on_core(&holder, core, variant->id);
+		ASSERT_OPEN(&holder, TARGET_SELF, NULL);
+		start_periodic(_metadata, &earlier, core, PERIOD / 3);
+		cause_events(&earlier, PERIOD / 2);
+		ring_unmap(&earlier.ring);
+		event_close(&earlier.event);
+
+		start_periodic(_metadata, &periodic, core, PERIOD);
+		cause_events(&periodic, PERIODS * PERIOD + PERIOD / 2);
+		expect_periods(_metadata, &periodic, 0, PERIODS);
+	}
+}
+
+/*
  * A period may be longer than the counter, or than what one write to the counter can set. It
  * does not end early, and the count stays right.
  * Source: perf_event_open(2), sample_period.
