@@ -77,7 +77,7 @@ static struct tally take_tally(struct world *world)
 static void check_overflows(struct world *world, const struct tally *tally, bool ring_lasted,
 			    __u64 stops)
 {
-	/* A timer may fill the ring, and a copy hides a group's losses: see regression_test. */
+	/* A timer may fill the ring, and a copy hides a group's losses: see combination_test. */
 	if (world->scene->timer && (world->traits & READS) && (world->traits & FORKS))
 		ring_lasted = false;
 	for (int i = LEADER; i < MEMBERS; i++) {

@@ -157,33 +157,6 @@ TEST(group_unlike_its_copy_is_unreadable)
 	ASSERT_EQ(2, counts.nr);
 }
 
-/*
- * A group read gives the samples that each member has lost, also while a child has a copy of it.
- * Source: perf_event_open(2), PERF_FORMAT_LOST.
- */
-TEST(group_read_has_its_losses_beside_a_child)
-{
-	struct event event;
-	struct ring ring;
-	pid_t child;
-
-	keep_own_events(_metadata);
-	INIT_FROM(&event, &source_syscalls);
-	event.attr.sample_period = 1;
-	event.attr.inherit = 1;
-	event.attr.read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_LOST;
-	ASSERT_OK(pin_to_cpu(test_cpu(0)));
-	ASSERT_OPEN_RING(&event, TARGET_TASK_ON(0, test_cpu(0)), &ring, 1);
-	ASSERT_OK(event_ioctl(&event, PERF_EVENT_IOC_PAUSE_OUTPUT, 1));
-	source_syscalls.cause(HITS);
-	EXPECT_EQ(HITS, READ_COUNTS(&event).lost[0]);
-
-	child = start_child(_metadata, make_syscalls);
-	NAMED_CHECK(losses_beside_a_child, EXPECT_EQ(HITS, READ_COUNTS(&event).lost[0]));
-	ASSERT_OK(child_finish(child));
-	EXPECT_EQ(2 * HITS, READ_COUNTS(&event).lost[0]);
-}
-
 /* A read has two words, then a value and an id for each member, in at most 16 KiB. */
 #define GROUP_FORMAT	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_ID)
 #define MOST_MEMBERS	((16 * 1024 / sizeof(__u64) - 2) / 2)
