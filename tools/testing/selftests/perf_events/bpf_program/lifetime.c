@@ -118,3 +118,27 @@ TEST_F(lifetime, outlasts_a_child)
 	event_close(&self->event);
 	expect_unloaded(_metadata, self->id);
 }
+
+/*
+ * The program of an event that children have inherited is unloaded when the event is closed, though
+ * another event of its kind keeps a program of its own.
+ * Source: commit "bpf,perf: Fix perf_event_detach_bpf_prog error handling".
+ */
+TEST_F(lifetime, ends_beside_another)
+{
+	struct event other = self->event;
+	struct worker child;
+
+	/* A program that leaks stays until the next boot. */
+	REQUIRE(lacks_disposable());
+	self->event.attr.inherit = 1;
+	ASSERT_OPEN(&self->event, TARGET_SELF, NULL);
+	ASSERT_OPEN(&other, TARGET_SELF, NULL);
+	ASSERT_OK(set_bpf(&self->event, self->gate.fd));
+	ASSERT_OK(set_bpf(&other, load_gate(_metadata, variant->hook, KEEP_ALL).fd));
+	close(self->gate.fd);
+	ASSERT_OK(worker_fork(&child) ?: worker_exit(&child));
+
+	event_close(&self->event);
+	expect_unloaded(_metadata, self->id);
+}

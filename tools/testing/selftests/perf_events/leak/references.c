@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What an event has named or held goes when its last other user does. */
 #include <fcntl.h>
-#include <linux/bpf.h>
 #include <sched.h>
-#include <sys/syscall.h>
 
-#include "lib/bpf/bpf.h"
 #include "lib/harness/expect.h"
 #include "lib/machine/memory.h"
 #include "lib/machine/sysctl.h"
@@ -87,83 +84,6 @@ TEST(ring_is_unpinned_despite_a_child)
 	ring_unmap(&ring);
 	EXPECT_EQ(before, pinned_kb());
 	ASSERT_OK(worker_exit(&child));
-}
-
-FIXTURE(program)
-{
-	/* The second is for another event, as a tracepoint takes no program twice. */
-	struct progs progs[2];
-};
-
-FIXTURE_VARIANT(program)
-{
-	const struct source *source;
-	const char *name;
-};
-
-FIXTURE_VARIANT_ADD(program, on_faults) { &source_faults, "on_overflow" };
-FIXTURE_VARIANT_ADD(program, on_a_tracepoint) { &source_syscalls, "on_tracepoint" };
-
-FIXTURE_SETUP(program)
-{
-	/* A program that leaks stays until the next boot. */
-	REQUIRE(lacks_disposable() ?: lacks_bpf() ?: lacks_sys_admin());
-	for (int i = 0; i < ARRAY_SIZE(self->progs); i++)
-		ASSERT_OK(progs_open(&self->progs[i], "keep") ?: progs_load(&self->progs[i]));
-}
-
-FIXTURE_TEARDOWN(program)
-{
-}
-
-static int program_id(int fd)
-{
-	struct bpf_prog_info info = {};
-	union bpf_attr attr = { .info = { fd, sizeof(info), (unsigned long)&info } };
-
-	return syscall(SYS_bpf, BPF_OBJ_GET_INFO_BY_FD, &attr, sizeof(attr.info)) ? -errno :
-										    (int)info.id;
-}
-
-static bool program_exists(int id)
-{
-	union bpf_attr attr = { .start_id = id - 1 };
-
-	return !syscall(SYS_bpf, BPF_PROG_GET_NEXT_ID, &attr,
-			offsetof(union bpf_attr, open_flags)) && attr.next_id == id;
-}
-
-/*
- * An event holds its BPF program until it is closed and no longer, also if children have inherited
- * it.
- * Source: perf_event_open(2), PERF_EVENT_IOC_SET_BPF; bpf(2), "eBPF programs".
- */
-TEST_F(program, ends_with_its_event)
-{
-	struct event events[ARRAY_SIZE(self->progs)];
-	int ids[ARRAY_SIZE(self->progs)];
-	struct worker child;
-
-	for (int i = 0; i < ARRAY_SIZE(events); i++) {
-		int fd = progs_fd(&self->progs[i], variant->name);
-
-		ids[i] = program_id(fd);
-		ASSERT_OK(ids[i]);
-		INIT_FROM(&events[i], variant->source);
-		events[i].attr.sample_period = 1;
-		events[i].attr.inherit = !i;
-		ASSERT_OPEN(&events[i], TARGET_SELF, NULL);
-		ASSERT_OK(event_ioctl(&events[i], PERF_EVENT_IOC_SET_BPF, fd));
-		close(fd);
-	}
-	ASSERT_OK(worker_fork(&child) ?: worker_cause(&child, variant->source, 1) ?:
-		  worker_exit(&child));
-
-	for (int i = 0; i < ARRAY_SIZE(events); i++) {
-		EXPECT_TRUE(program_exists(ids[i]));
-		event_close(&events[i]);
-		EXPECT_TRUE(EVENTUALLY(!program_exists(ids[i])));
-	}
 }
 
 static bool has_dying_cgroups(const struct cgroup *parent)

@@ -36,7 +36,7 @@ static void op_detach_bpf(void *arg, enum side side)
 
 /*
  * The tracepoint has the old program, unless the other side detaches it. The exit of a child may
- * do so too: see regression_test.
+ * do so too: see bpf_program_test.
  */
 static void op_query_bpf(void *arg, enum side side)
 {

@@ -2,7 +2,6 @@
 /* The life and the end of a child. */
 #include <sys/prctl.h>
 
-#include "lib/bpf/bpf.h"
 #include "lib/harness/expect.h"
 #include "lib/machine/trace.h"
 #include "common.h"
@@ -174,31 +173,4 @@ TEST_F(child, has_no_user_stack_at_the_end)
 	EXPECT_FALSE(callchain_has(&last.sample, PERF_CONTEXT_USER));
 	EXPECT_EQ(0, last.sample.stack_user.count);
 	NAMED_CHECK(field_after_stack, EXPECT_NE(0, last.sample.data_src));
-}
-
-/*
- * The BPF program of an inherited tracepoint event stays attached when a child exits.
- * Source: perf_event_open(2), PERF_EVENT_IOC_SET_BPF.
- */
-TEST(tracepoint_program_outlasts_a_child)
-{
-	struct progs progs;
-	struct event event;
-	__u64 *runs;
-
-	/* Some kernels crash when they then close the event. */
-	REQUIRE(lacks_disposable() ?: lacks_bpf());
-	INIT_FROM(&event, &source_syscalls);
-	event.attr.inherit = 1;
-	ASSERT_OK(progs_open(&progs, "keep") ?: progs_load(&progs));
-	runs = progs.state;
-	ASSERT_OPEN(&event, TARGET_SELF, NULL);
-	ASSERT_OK(event_ioctl(&event, PERF_EVENT_IOC_SET_BPF, progs_fd(&progs, "on_tracepoint")));
-	keep_own_events(_metadata);
-	ASSERT_OK(child_finish(start_child(_metadata, make_syscalls)));
-	EXPECT_EQ(HITS, *runs);
-
-	*runs = 0;
-	source_syscalls.cause(HITS);
-	NAMED_CHECK(program_runs_after_the_exit, EXPECT_EQ(HITS, *runs));
 }
