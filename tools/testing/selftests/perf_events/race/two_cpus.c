@@ -72,6 +72,7 @@ static unsigned short name_hash(const char *name)
 static int race_pair(struct __test_metadata *_metadata, struct pair *self,
 		     const struct operation *other, __u32 seed)
 {
+	static const race_fn both[SIDES] = { run_operation, run_operation };
 	struct sweep sweep = { { name_hash(other->name) - 7 * name_hash(self->own->name), seed,
 				 seed >> 16 } };
 	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PAIR_NS;
@@ -85,7 +86,7 @@ static int race_pair(struct __test_metadata *_metadata, struct pair *self,
 			break;
 		begin_round(self, other, first_scene + round);
 		if (!world->failed) {
-			met = rival_race(&self->rival, run_operation, world, &sweep);
+			met = rival_race(&self->rival, both, world, &sweep);
 			finish_round(world, &self->rival, met);
 		}
 		if (world->failed)

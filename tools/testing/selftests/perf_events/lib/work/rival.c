@@ -155,18 +155,18 @@ static void draw_starts(struct rival_page *page, struct sweep *sweep)
 	page->run[RIVAL].due = now + (lead < 0 ? -lead : 0);
 }
 
-int rival_race(struct rival *rival, race_fn fn, void *arg, struct sweep *sweep)
+int rival_race(struct rival *rival, const race_fn fn[SIDES], void *arg, struct sweep *sweep)
 {
 	struct rival_page *page = rival->page;
 	int err;
 
-	order(rival, ON_YOUR_MARKS, fn, arg);
+	order(rival, ON_YOUR_MARKS, fn[RIVAL], arg);
 	err = outwait(page, ON_YOUR_MARKS, true, rival->pid);
 	if (err)
 		return err;
 	draw_starts(page, sweep);
 	set_stage(page, GO);
-	run_when_due(page, CALLER, fn);
+	run_when_due(page, CALLER, fn[CALLER]);
 	err = outwait(page, GO, false, rival->pid);
 	if (err)
 		return err;

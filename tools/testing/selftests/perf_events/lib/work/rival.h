@@ -39,7 +39,7 @@ int rival_stop(struct rival *rival);
 int rival_call(struct rival *rival, race_fn fn, void *arg);
 /* The same while the caller runs @fn too. */
 int rival_call_both(struct rival *rival, race_fn fn, void *arg);
-/* The same, at swept times. Returns 1 if the two overlapped, 0, or -ECANCELED. */
-int rival_race(struct rival *rival, race_fn fn, void *arg, struct sweep *sweep);
+/* Runs a function on each side. Returns 1 if the two overlapped in time, 0, or -ECANCELED. */
+int rival_race(struct rival *rival, const race_fn fn[SIDES], void *arg, struct sweep *sweep);
 
 #endif /* SUITE_RIVAL_H */
