@@ -104,10 +104,10 @@ static inline bool is_possible(const struct model *model, const struct step *ste
 	return step->op != WORK || is_tracepoint(step->kind);
 }
 
-/* With times, all tasks sleep after each step. Whatever waits for them starts as they wake. */
+/* If all tasks sleep between steps, whatever waits for them starts as they wake. */
 static inline bool can_stall(const struct model *model, int place)
 {
-	return is_cpu(place) || !(model->features & WITH_TIMES);
+	return is_cpu(place) || (model->features & (WITH_TIMES | WITH_THREADS)) != WITH_TIMES;
 }
 
 /* Whether the step can lead to one of the differences in explain.h. */

@@ -266,6 +266,13 @@ static inline void take_turn(struct run *run, struct turn turn, bool is_last)
 		return;
 	}
 
+	if (turn.size > 1) {
+		__u64 calls[THREADS];
+
+		for (int i = 0; i < THREADS; i++)
+			calls[i] = actions[i].count;
+		predict_long_work(&outcome, &run->model, turn, calls);
+	}
 	check_counts(run, &outcome, turn, actions);
 	span.spun = actions->spin;
 	if (run->model.features & WITH_TIMES)

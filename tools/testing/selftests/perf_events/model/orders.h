@@ -123,7 +123,7 @@ static inline bool is_risky(const struct step *step)
 	       step->op == REDIRECT;
 }
 
-/* Whether nobody could tell afterwards which samples were due, and where. */
+/* Whether nobody could tell afterwards which counts and samples were due, and where. */
 static inline bool confuses_work(const struct model *model, const struct step *step)
 {
 	switch (step->op) {
@@ -131,6 +131,9 @@ static inline bool confuses_work(const struct model *model, const struct step *s
 		/* A sibling counts all calls until it has its filter. */
 		return is_tracepoint(step->kind) && !(step->flags & DISABLED);
 	case CLOSE:
+		for_each_event(sibling, model)
+			if (loses_disabled_leader(model, step, sibling))
+				return true;
 		return model->events[step->event].output != NO_RING;
 	}
 	return ops[step->op].needs & WITH_RINGS;
@@ -151,12 +154,17 @@ static inline bool may_be_lost(const struct model *model, struct turn turn, cons
 
 static inline bool can_meet(const struct model *model, struct turn turn)
 {
-	unsigned int tasks = 0, rings = 0;
+	unsigned int tasks = 0, rings = 0, busy_cpus = 0;
 
 	for_each_step(step, turn) {
 		if (tasks & tasks_of(step))
 			return false;
 		tasks |= tasks_of(step);
+		if (step->op == WORK && is_task(step->place)) {
+			if (busy_cpus & 1 << model->cpu[step->place])
+				return false;
+			busy_cpus |= 1 << model->cpu[step->place];
+		}
 		/* The case keeps one mapping of a ring, and one tail. */
 		if (ops[step->op].needs & WITH_RINGS) {
 			if (rings & 1 << step->event)
@@ -183,6 +191,41 @@ static inline bool predict_turn(struct outcome *outcome, const struct model *mod
 	for (int index = 0; index < EVENTS; index++)
 		outcome->final[index] = outcome->meanwhile[index] = (struct range){ -1ULL, 0 };
 	return try_orders(outcome, model, turn, 0);
+}
+
+static inline void predict_works(struct model *model, struct turn turn)
+{
+	for_each_step(step, turn)
+		if (step->op == WORK)
+			predict(model, step);
+}
+
+/*
+ * For a turn whose work has enclosed the other steps, and made so many @calls meanwhile. What it
+ * did before and after them counts exactly.
+ */
+static inline void predict_long_work(struct outcome *outcome, const struct model *model,
+				     struct turn turn, const __u64 calls[THREADS])
+{
+	struct step steps[THREADS];
+	struct model edge = *model;
+
+	for (int i = 0; i < turn.size; i++) {
+		steps[i] = turn.steps[i];
+		if (steps[i].op == WORK)
+			steps[i].amount = calls[i];
+	}
+	predict_works(&edge, turn);
+	predict_turn(outcome, &edge, (struct turn){ turn.size, steps });
+
+	edge = outcome->after;
+	predict_works(&outcome->after, turn);
+	for (int index = 0; index < EVENTS; index++) {
+		__u64 afterwards = outcome->after.events[index].count - edge.events[index].count;
+
+		outcome->final[index].least += afterwards;
+		outcome->final[index].most += afterwards;
+	}
 }
 
 #endif /* SUITE_MODEL_ORDERS_H */

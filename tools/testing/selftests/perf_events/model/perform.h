@@ -4,6 +4,7 @@
 #define SUITE_MODEL_PERFORM_H
 
 #include "clocks.h"
+#include "long_work.h"
 #include "predict.h"
 #include "stage.h"
 #include "steps.h"
@@ -13,15 +14,11 @@ struct action {
 	const struct step *step;
 	/* How long its task is to spin first, or 0. Then what spin_job() returned. */
 	__u64 spin;
-	/* What a read gave. */
+	/* What a read gave, or how many calls long work has made meanwhile. */
 	__u64 count;
 	/* What a drain found. */
 	struct unread drained;
 	int err;
-};
-
-static const struct source *const work_of[] = {
-	[SYSCALLS] = &source_syscalls, [OTHER_SYSCALLS] = &source_other_syscalls,
 };
 
 static inline struct target target_of(const struct stage *stage, const struct model_event *event)
@@ -150,8 +147,18 @@ static inline int perform_on_task(struct stage *stage, const struct model *model
 		return cgroup_enter(&stage->cgroups[step->other], task->pid);
 	default:
 		spun = spin ? worker_call(task, spin_job, (void *)spin) : 0;
-		return worker_cause(task, work_of[step->kind], calls_in(model, step)) ?: spun;
+		return worker_cause(task, work_of[step->kind], calls_in(step)) ?: spun;
 	}
+}
+
+static inline void perform_long_work(struct stage *stage, struct action *action)
+{
+	const struct step *step = action->step;
+	const union work_order order = { { stage->board_fd, step->kind, calls_in(step) } };
+	int result = worker_call(&stage->tasks[step->place], long_work_job, order.word);
+
+	action->err = result < 0 ? result : 0;
+	action->count = result;
 }
 
 /* @model is as before the turn. */

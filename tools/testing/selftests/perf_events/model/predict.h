@@ -10,8 +10,6 @@
 #define NO_RING		-1
 /* So many calls make a step of work that gives no amount. */
 #define WORK_SIZE	3
-/* With threads, work must last long enough for other steps to fall into it. */
-#define LONG_WORK	64
 
 /* An event as it lives in one place. Inheritance gives it several. */
 struct copy {
@@ -226,9 +224,9 @@ static inline void predict_work(struct model *model, int task, enum kind kind, i
 			event->count += amount;
 }
 
-static inline int calls_in(const struct model *model, const struct step *step)
+static inline int calls_in(const struct step *step)
 {
-	return (step->amount ?: WORK_SIZE) * (model->features & WITH_THREADS ? LONG_WORK : 1);
+	return step->amount ?: WORK_SIZE;
 }
 
 static inline void predict(struct model *model, const struct step *step)
@@ -258,7 +256,7 @@ static inline void predict(struct model *model, const struct step *step)
 		predict_work(model, step->place, MIGRATIONS, 1);
 		break;
 	case WORK:
-		predict_work(model, step->place, step->kind, calls_in(model, step));
+		predict_work(model, step->place, step->kind, calls_in(step));
 		break;
 	case SWITCH:
 		/* The kernel may swap the two tasks' events, which must never show. */

@@ -23,37 +23,55 @@ static inline void draft_init(struct draft *draft, unsigned int features)
 	model_init(&draft->after, features);
 }
 
+/* The last turn, had it @step too. */
+static inline bool predict_joined(struct outcome *outcome, struct draft *draft, struct step step)
+{
+	struct sequence *sequence = &draft->sequence;
+	struct turn joined = { sequence->length + 1 - draft->turn, &sequence->steps[draft->turn] };
+
+	sequence->steps[sequence->length] = step;
+	return step.flags & AT_ONCE && sequence->length &&
+	       predict_turn(outcome, &draft->before, joined);
+}
+
 /* A step that cannot join the last turn gets its own. Returns false if it cannot do that either. */
 static inline bool draft_add(struct draft *draft, struct step step)
 {
 	struct sequence *sequence = &draft->sequence;
-	struct step *added = &sequence->steps[sequence->length];
-	struct turn joined = { sequence->length + 1 - draft->turn, &sequence->steps[draft->turn] };
 	struct outcome outcome;
 
-	*added = step;
-	if (step.flags & AT_ONCE && sequence->length &&
-	    predict_turn(&outcome, &draft->before, joined)) {
+	if (predict_joined(&outcome, draft, step)) {
 		draft->after = outcome.after;
 	} else if (model_allows(&draft->after, &step)) {
-		added->flags &= ~AT_ONCE;
+		step.flags &= ~AT_ONCE;
 		draft->turn = sequence->length;
 		draft->before = draft->after;
 		predict(&draft->after, &step);
 	} else {
 		return false;
 	}
-	sequence->length++;
+	sequence->steps[sequence->length++] = step;
 	return true;
 }
 
 /* How many counts, times and rings a step has to do with. */
 static inline int reach_of(const struct model *model, const struct step *step)
 {
+	const struct model_event *named = &model->events[step->event];
 	int task = step->place, reach = 0;
 
+	if (step->op == ENABLE || step->op == DISABLE)
+		return named->copies[named->home].enabled != (step->op == ENABLE);
+	if (step->op == MAP)
+		return !!named->period;
+	if (step->op == UNMAP || step->op == PAUSE || step->op == DRAIN) {
+		for_each_event(event, model)
+			reach += event->period && event->output == step->event;
+		/* Only a ring that is resumed tells of its losses. */
+		return reach + (step->op == PAUSE && named->paused);
+	}
 	if (!acts_on_task(step->op))
-		return ops[step->op].needs & WITH_RINGS && model->events[step->event].period;
+		return 0;
 	for_each_event(event, model) {
 		if (!is_enabled_for(model, event, task, model->cpu[task]))
 			continue;
@@ -65,6 +83,35 @@ static inline int reach_of(const struct model *model, const struct step *step)
 	return reach;
 }
 
+/* As a mask, the tasks that a step wakes, or that its event watches. */
+static inline unsigned int tasks_concerned(const struct model *model, const struct step *step)
+{
+	unsigned int tasks = tasks_of(step);
+	struct model_event event;
+
+	if (tasks)
+		return tasks;
+	event = step->op <= GROUP ? new_event(model, step) : model->events[step->event];
+	for (int task = 0; task < TASKS; task++) {
+		if (event.copies[task].exists ||
+		    (!is_task(event.home) && model->alive[task] && model->cpu[task] == event.cpu))
+			tasks |= 1 << task;
+	}
+	return tasks;
+}
+
+/* Steps at once show the most if they concern the same task. */
+static inline bool collides(struct draft *draft, const struct step *step)
+{
+	unsigned int tasks = 0;
+	struct outcome outcome;
+
+	for (int i = draft->turn; i < draft->sequence.length; i++)
+		tasks |= tasks_concerned(&draft->before, &draft->sequence.steps[i]);
+	return tasks & tasks_concerned(&draft->before, step) &&
+	       predict_joined(&outcome, draft, *step);
+}
+
 /* Of a few steps that are allowed, takes the one that can show the most. */
 static inline void add_best_step(struct draft *draft, unsigned short random[3], enum op op)
 {
@@ -73,12 +120,14 @@ static inline void add_best_step(struct draft *draft, unsigned short random[3], 
 
 	for (int draws = 0; draws < OPERAND_DRAWS && candidates < CANDIDATES; draws++) {
 		struct step step = draw_step(random, op, draft->after.features);
+		int worth;
 
 		if (!model_allows(&draft->after, &step))
 			continue;
 		candidates++;
-		if (reach_of(&draft->after, &step) > most) {
-			most = reach_of(&draft->after, &step);
+		worth = reach_of(&draft->after, &step) + collides(draft, &step) * EVENTS;
+		if (worth > most) {
+			most = worth;
 			best = step;
 		}
 	}

@@ -7,6 +7,7 @@
 #include "lib/harness/expect.h"
 #include "lib/machine/cgroup.h"
 #include "lib/work/worker.h"
+#include "long_work.h"
 #include "steps.h"
 
 /* The dump of the stack is there to fill a ring of one page soon, whatever the size of a page. */
@@ -34,6 +35,8 @@ struct stage {
 	struct event events[EVENTS];
 	struct ring rings[EVENTS];
 	struct stopwatch watch;
+	struct board *board;
+	int board_fd;
 	/* The test_cpu() that the case is on. */
 	int cpu;
 	/* What it costs at least to wake a task and to visit the CPUs. 0 without times. */
@@ -100,6 +103,8 @@ static inline int stage_open(struct stage *stage, unsigned int features)
 		stage->events[index].fd = -1;
 	for (int task = 0; task < TASKS; task++)
 		err = err ?: worker_prepare(&stage->tasks[task]);
+	if (features & WITH_THREADS)
+		err = err ?: board_open(&stage->board, &stage->board_fd);
 	err = err ?: worker_fork(&stage->ancestor);
 	if (features & WITH_CGROUPS)
 		err = err ?: create_cgroups(stage);

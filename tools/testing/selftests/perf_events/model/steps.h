@@ -47,30 +47,30 @@ enum op {
 
 static const struct {
 	const char *name;
-	/* Without WITH_TIMES, and with it. */
-	int weight[2];
+	/* For counts alone, with times, and with threads. */
+	int weight[3];
 	unsigned int needs;
 } ops[OPS] = {
-	[OPEN] = { "open", { 4, 24 } },
-	[GROUP] = { "group", { 12, 12 } },
-	[CLOSE] = { "close", { 3, 4 } },
-	[ENABLE] = { "enable", { 4, 4 } },
-	[DISABLE] = { "disable", { 3, 2 } },
-	[RESET] = { "reset", { 1, 1 } },
-	[FORK] = { "fork", { 6, 4 } },
-	[EXEC] = { "exec", { 1, 1 } },
-	[EXIT] = { "exit", { 1, 2 } },
-	[MIGRATE] = { "migrate", { 3, 2 } },
-	[WORK] = { "work", { 10, 14 } },
-	[SWITCH] = { "switch", { 24, 8 } },
-	[READ] = { "read", { 0, 3 }, WITH_TIMES },
-	[MOVE] = { "move", { 0, 2 }, WITH_CGROUPS },
-	[MAP] = { "map", { 0, 4 }, WITH_RINGS },
-	[UNMAP] = { "unmap", { 0, 1 }, WITH_RINGS },
-	[REDIRECT] = { "redirect", { 0, 3 }, WITH_RINGS },
-	[PAUSE] = { "pause", { 0, 1 }, WITH_RINGS },
-	[DRAIN] = { "drain", { 0, 2 }, WITH_RINGS },
-	[PERIOD] = { "period", { 0, 1 }, WITH_RINGS },
+	[OPEN] = { "open", { 4, 24, 24 } },
+	[GROUP] = { "group", { 12, 12, 8 } },
+	[CLOSE] = { "close", { 3, 4, 6 } },
+	[ENABLE] = { "enable", { 4, 4, 10 } },
+	[DISABLE] = { "disable", { 3, 2, 7 } },
+	[RESET] = { "reset", { 1, 1, 1 } },
+	[FORK] = { "fork", { 6, 4, 4 } },
+	[EXEC] = { "exec", { 1, 1, 1 } },
+	[EXIT] = { "exit", { 1, 2, 3 } },
+	[MIGRATE] = { "migrate", { 3, 2, 3 } },
+	[WORK] = { "work", { 10, 14, 20 } },
+	[SWITCH] = { "switch", { 24, 8, 3 } },
+	[READ] = { "read", { 0, 3, 6 }, WITH_TIMES },
+	[MOVE] = { "move", { 0, 2, 2 }, WITH_CGROUPS },
+	[MAP] = { "map", { 0, 4, 3 }, WITH_RINGS },
+	[UNMAP] = { "unmap", { 0, 1, 1 }, WITH_RINGS },
+	[REDIRECT] = { "redirect", { 0, 6, 3 }, WITH_RINGS },
+	[PAUSE] = { "pause", { 0, 3, 1 }, WITH_RINGS },
+	[DRAIN] = { "drain", { 0, 2, 2 }, WITH_RINGS },
+	[PERIOD] = { "period", { 0, 1, 0 }, WITH_RINGS },
 };
 
 enum kind { SYSCALLS, OTHER_SYSCALLS, MIGRATIONS, DUMMY, KINDS };
@@ -130,8 +130,8 @@ struct turn {
 	const struct step *steps;
 };
 
-#define for_each_step(step, turn) \
-	for (const struct step *step = (turn).steps; step < (turn).steps + (turn).size; step++)
+#define for_each_step(each, turn) \
+	for (const struct step *each = (turn).steps; each < (turn).steps + (turn).size; each++)
 
 static inline struct turn turn_at(const struct sequence *sequence, int first)
 {
@@ -164,7 +164,9 @@ static inline unsigned int features_of(const struct step *step)
 
 static inline int weight_of(enum op op, unsigned int features)
 {
-	return ops[op].needs & ~features ? 0 : ops[op].weight[!!(features & WITH_TIMES)];
+	if (ops[op].needs & ~features)
+		return 0;
+	return ops[op].weight[features & WITH_THREADS ? 2 : !!(features & WITH_TIMES)];
 }
 
 /* nrand48() is the same in every C library, so a seed means the same everywhere. */

@@ -21,6 +21,8 @@ struct threads {
 	const struct model *model;
 	/* Each stays on its CPU. */
 	struct actor actors[CPUS][THREADS];
+	/* The last actor to finish wakes the case, which would disturb the others. */
+	int acting;
 	sem_t done;
 	/* For the delays. */
 	unsigned short random[3];
@@ -37,15 +39,26 @@ static inline void sem_take(sem_t *semaphore)
 static inline void *act(void *arg)
 {
 	struct actor *actor = arg;
+	struct threads *threads = actor->threads;
+	struct board *board = threads->stage->board;
 
 	for (;;) {
 		sem_take(&actor->go);
 		do {
 			actor->start = clock_ns(CLOCK_MONOTONIC);
 		} while (actor->start < actor->due);
-		perform(actor->threads->stage, actor->threads->model, actor->action);
+		if (actor->action->step->op == WORK) {
+			perform_long_work(threads->stage, actor->action);
+			/* The case may still be waiting for it to begin. */
+			if (actor->action->err)
+				sem_post(&board->begun);
+		} else {
+			perform(threads->stage, threads->model, actor->action);
+			__atomic_sub_fetch(&board->pending, 1, __ATOMIC_SEQ_CST);
+		}
 		actor->end = clock_ns(CLOCK_MONOTONIC);
-		sem_post(&actor->threads->done);
+		if (!__atomic_sub_fetch(&threads->acting, 1, __ATOMIC_SEQ_CST))
+			sem_post(&threads->done);
 	}
 	return NULL;
 }
@@ -90,35 +103,56 @@ static inline void choose_cpus(const struct model *model, struct turn turn, int 
 	}
 }
 
+/* Sets off the steps that are not work. */
+static inline void release_actors(struct threads *threads, struct turn turn,
+				  struct actor *actors[THREADS], const int cpus[THREADS])
+{
+	__u64 overhead = threads->stage->overhead;
+	/* By then the threads should be awake, and the case asleep. */
+	__u64 start = clock_ns(CLOCK_MONOTONIC) + overhead;
+
+	/* A thread on the case's own CPU may keep it from waking the rest. */
+	for (int away = 1; away >= 0; away--) {
+		for (int i = 0; i < turn.size; i++) {
+			enum op op = turn.steps[i].op;
+			__u64 spread = overhead * 4 >> nrand48(threads->random) % 6;
+
+			if (op == WORK || (cpus[i] != threads->stage->cpu) != away)
+				continue;
+			/* A task must first wake, so calls get delays, of all scales. */
+			actors[i]->due = start;
+			if (!acts_on_task(op))
+				actors[i]->due += nrand48(threads->random) % (spread + 1);
+			sem_post(&actors[i]->go);
+		}
+	}
+}
+
 static inline void perform_at_once(struct threads *threads, const struct model *model,
 				   struct turn turn, struct action actions[THREADS])
 {
-	__u64 overhead = threads->stage->overhead;
-	/* By then the threads should be awake. */
-	__u64 start = clock_ns(CLOCK_MONOTONIC) + overhead;
+	struct board *board = threads->stage->board;
+	int works = count_steps(turn, WORK), cpus[THREADS];
 	struct actor *actors[THREADS];
 	bool overlapped = false;
-	int cpus[THREADS];
 
 	threads->model = model;
+	threads->acting = turn.size;
+	board->pending = turn.size - works;
 	choose_cpus(model, turn, cpus);
 	for (int i = 0; i < turn.size; i++) {
-		/* A task must first wake, so a call comes later, by delays of all scales. */
-		__u64 spread = acts_on_task(turn.steps[i].op) ? 0 :
-			       overhead * 4 >> nrand48(threads->random) % 6;
-
 		actors[i] = &threads->actors[cpus[i]][i];
 		actors[i]->action = &actions[i];
-		actors[i]->due = start + nrand48(threads->random) % (spread + 1);
+		if (turn.steps[i].op == WORK)
+			sem_post(&actors[i]->go);
 	}
-	/* A thread on the case's own CPU may keep it from waking the rest. */
-	for (int away = 1; away >= 0; away--) {
-		for (int i = 0; i < turn.size; i++)
-			if ((cpus[i] != threads->stage->cpu) == away)
-				sem_post(&actors[i]->go);
-	}
-	for (int i = 0; i < turn.size; i++)
-		sem_take(&threads->done);
+	while (works--)
+		sem_take(&board->begun);
+	release_actors(threads, turn, actors, cpus);
+	sem_take(&threads->done);
+	/* Work that failed after it had begun has said so twice. */
+	while (!sem_trywait(&board->begun))
+		;
 
 	for (int i = 0; i < turn.size; i++)
 		for (int j = 0; j < i; j++)
