@@ -11,6 +11,7 @@
 #include "bpf_program/branches.c"
 #include "bpf_program/output.c"
 #include "bpf_program/stacks.c"
+#include "bpf_program/task_stacks.c"
 #include "bpf_program/stack_maps.c"
 #include "bpf_program/build_ids.c"
 

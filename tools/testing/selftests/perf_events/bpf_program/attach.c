@@ -179,3 +179,35 @@ TEST(child_gets_the_cookie)
 	ASSERT_LE(HITS, program.watch->runs);
 	NAMED_CHECK(inherited_cookie, EXPECT_EQ(program.watch->runs, program.gate->cookies));
 }
+
+/*
+ * A program on a kprobe does not run inside a program on an overflow. Such a hit is not counted,
+ * and adds to the recursion_misses in the program's information.
+ * Source: include/uapi/linux/bpf.h, struct bpf_prog_info; details from trace_call_bpf() in
+ * kernel/trace/bpf_trace.c.
+ */
+TEST(programs_do_not_nest)
+{
+	struct event probe = event_of_hook(_metadata, &hook_kprobe);
+	struct event faults = event_of_hook(_metadata, &hook_faults);
+	struct program outer = load_gate(_metadata, &hook_faults, KEEP_ALL);
+	int inner = load_idle(_metadata, BPF_PROG_TYPE_KPROBE, 0);
+	struct bpf_prog_info info = {};
+
+	/* Anybody's program that calls this helper would add misses. */
+	REQUIRE(lacks_disposable());
+	probe.attr.kprobe_func = (unsigned long)"bpf_get_current_comm";
+	if (event_open(&probe, TARGET_SELF, NULL))
+		SKIP_CASE("needs a kernel whose BPF helpers can be probed");
+	event_sample(&faults, 1, 0);
+	ASSERT_OPEN(&faults, TARGET_SELF, NULL);
+	ASSERT_OK(set_bpf(&probe, inner) ?: set_bpf(&faults, outer.fd));
+	ASSERT_START(&faults);
+	source_faults.cause(HITS);
+	ASSERT_OK(event_disable(&faults));
+
+	EXPECT_EQ(HITS, outer.watch->runs);
+	EXPECT_COUNT(0, &probe);
+	ASSERT_OK(object_info(inner, &info, sizeof(info)));
+	NAMED_CHECK(misses_are_counted, EXPECT_EQ(HITS, info.recursion_misses));
+}

@@ -10,9 +10,9 @@
 #include "caller.h"
 
 #define FILE_PAGES	4
-#define PLACES		10
+#define PLACES		11
 
-/* The build id is in the second of two segments of notes, and not the first note there. */
+/* Before the build id come a segment without it, and another owner's note of its type. */
 struct elf_with_id {
 	ElfW(Ehdr) header;
 	ElfW(Phdr) segments[2];
@@ -28,9 +28,12 @@ struct id_file {
 	unsigned char id[BPF_BUILD_ID_SIZE];
 };
 
-/* With an @id_size of 0, it is no ELF file. */
-static struct id_file make_file(struct __test_metadata *_metadata, int id_size, int seed)
+enum file_kind { FULL_ID, SHORT_ID, NO_ELF, ID_PAST_ITS_SEGMENT, FILE_KINDS };
+
+static struct id_file make_file(struct __test_metadata *_metadata, enum file_kind kind)
 {
+	const int id_size = kind == SHORT_ID ? 8 : BPF_BUILD_ID_SIZE;
+	const struct note foreign = { { 4, BPF_BUILD_ID_SIZE, NT_GNU_BUILD_ID }, "Xen", "no id" };
 	const struct note other = { { 4, BPF_BUILD_ID_SIZE, NT_GNU_GOLD_VERSION }, "GNU", "no id" };
 	struct elf_with_id elf = {
 		.header = {
@@ -40,7 +43,7 @@ static struct id_file make_file(struct __test_metadata *_metadata, int id_size, 
 			.e_phentsize = sizeof(elf.segments[0]),
 			.e_phnum = ARRAY_SIZE(elf.segments),
 		},
-		.notes = { other, other, { { 4, id_size, NT_GNU_BUILD_ID }, "GNU" } },
+		.notes = { other, foreign, { { 4, id_size, NT_GNU_BUILD_ID }, "GNU" } },
 	};
 	struct id_file file = { memfd_create("build id", 0) };
 
@@ -50,10 +53,13 @@ static struct id_file make_file(struct __test_metadata *_metadata, int id_size, 
 		elf.segments[i].p_filesz = (1 + i) * sizeof(other);
 	}
 	for (int i = 0; i < BPF_BUILD_ID_SIZE; i++)
-		elf.notes[2].text[i] = seed + i;
-	memcpy(file.id, elf.notes[2].text, id_size);
-	if (!id_size)
+		elf.notes[2].text[i] = 0x10 + 0x20 * kind + i;
+	if (kind == NO_ELF)
 		elf.header.e_ident[EI_MAG1] = 0;
+	else if (kind == ID_PAST_ITS_SEGMENT)
+		elf.segments[1].p_filesz -= 4;
+	else
+		memcpy(file.id, elf.notes[2].text, id_size);
 	ASSERT_EQ(sizeof(elf), write(file.fd, &elf, sizeof(elf)));
 	ASSERT_EQ(0, ftruncate(file.fd, FILE_PAGES * getpagesize()));
 	return file;
@@ -105,7 +111,7 @@ static void expect_ids(struct __test_metadata *_metadata, const struct bpf_stack
 
 FIXTURE(build_id)
 {
-	struct id_file files[3];
+	struct id_file files[FILE_KINDS];
 	/* The last is left empty, as the helpers must leave it. */
 	struct bpf_stack_build_id expected[PLACES + 1];
 	unsigned long addresses[PLACES];
@@ -124,18 +130,18 @@ FIXTURE_VARIANT_ADD(build_id, map) { &site_fault, true };
 FIXTURE_SETUP(build_id)
 {
 	/* Each kind follows itself, and comes back after another. */
-	static const int order[PLACES] = { 0, 0, 4, 4, 0, 1, 2, 3, 3, 1 };
-	struct place_of_code places[5];
+	static const int order[PLACES] = { 0, 0, 4, 4, 0, 1, 2, 3, 3, 1, 5 };
+	struct place_of_code places[6];
 
 	REQUIRE(lacks_bpf() ?: lacks_known_frames());
-	self->files[0] = make_file(_metadata, BPF_BUILD_ID_SIZE, 0x10);
-	self->files[1] = make_file(_metadata, 8, 0x40);
-	self->files[2] = make_file(_metadata, 0, 0x70);
-	places[0] = map_code(_metadata, &self->files[0], 1);
-	places[1] = map_code(_metadata, &self->files[0], 3);
-	places[2] = map_code(_metadata, &self->files[1], 2);
-	places[3] = map_code(_metadata, &self->files[2], 0);
+	for (int kind = 0; kind < FILE_KINDS; kind++)
+		self->files[kind] = make_file(_metadata, kind);
+	places[0] = map_code(_metadata, &self->files[FULL_ID], 1);
+	places[1] = map_code(_metadata, &self->files[FULL_ID], 3);
+	places[2] = map_code(_metadata, &self->files[SHORT_ID], 2);
+	places[3] = map_code(_metadata, &self->files[NO_ELF], 0);
 	places[4] = map_code(_metadata, NULL, 0);
+	places[5] = map_code(_metadata, &self->files[ID_PAST_ITS_SEGMENT], 1);
 	for (int i = 0; i < PLACES; i++) {
 		__u64 into = i % 2 ? getpagesize() - i : i / 2;
 
@@ -188,7 +194,8 @@ static int start_translator(struct __test_metadata *_metadata, FIXTURE_DATA(buil
 /*
  * With BPF_F_USER_BUILD_ID, or in a map with BPF_F_STACK_BUILD_ID, an address in an ELF file
  * becomes that file's build id, padded with zeroes, and its offset in the file. An address in any
- * other mapping stays as it is, with BPF_STACK_BUILD_ID_IP and an id of zeroes.
+ * other mapping, or in a file whose note is cut short, stays as it is, with
+ * BPF_STACK_BUILD_ID_IP and an id of zeroes.
  *
  * The second stack is the first reversed, and goes where the first was.
  */
@@ -215,7 +222,8 @@ TEST_F(build_id, spares_an_unmapped_address)
 {
 	struct caller caller;
 	int map = start_translator(_metadata, self, variant, &caller);
-	char *hole = mmap(NULL, 2 * getpagesize(), PROT_READ, MAP_PRIVATE, self->files[0].fd, 0);
+	char *hole = mmap(NULL, 2 * getpagesize(), PROT_READ, MAP_PRIVATE,
+			  self->files[FULL_ID].fd, 0);
 
 	ASSERT_EQ(0, munmap(hole, getpagesize()));
 	self->addresses[0] = (unsigned long)hole;

@@ -3,8 +3,8 @@
 #include <sys/syscall.h>
 
 #include "known_work.h"
-#include "lib/harness/chain.h"
 #include "lib/util/symbols.h"
+#include "caller.h"
 #include "hooks.h"
 #include "registers.h"
 
@@ -170,6 +170,38 @@ TEST_F(function, is_named)
 	variant->hook->source->cause(1);
 	ASSERT_EQ(1, program.watch->runs);
 	NAMED_CHECK(function_address, EXPECT_EQ(function.address, program.watch->result));
+}
+
+/*
+ * On a kprobe inside a function, bpf_get_func_ip() gives 0. If that was placed by its address,
+ * BPF_TASK_FD_QUERY gives the address and no name.
+ *
+ * A return address in a callchain is sure to be an instruction, and to be reached.
+ * Source: include/uapi/linux/bpf.h, bpf_get_func_ip() and BPF_TASK_FD_QUERY.
+ */
+TEST(kprobe_inside_a_function)
+{
+	struct event probe = event_of_hook(_metadata, &hook_kprobe);
+	struct words returns = sampled_kernel_part(_metadata, &stack_tracepoint);
+	struct program program = load_program(_metadata, "context", "function_of_probe", false);
+	char name[] = "unchanged";
+	struct fd_query query = { sizeof(name), name };
+
+	REQUIRE(lacks_kernel_addresses() ?: lacks_sys_admin());
+	probe.attr.kprobe_func = 0;
+	do {
+		returns = words_from(returns, 1);
+		REQUIRE(returns.count ? NULL : "needs a caller that can be probed");
+		probe.attr.kprobe_addr = returns.at[0];
+	} while (event_open(&probe, TARGET_SELF, NULL));
+	ASSERT_OK(set_bpf(&probe, program.fd));
+	program.watch->result = 1;
+	stack_tracepoint.cause(NULL);
+
+	EXPECT_EQ(0, program.watch->result);
+	ASSERT_OK(task_fd_query(getpid(), probe.fd, &query));
+	EXPECT_STREQ("", name);
+	EXPECT_EQ(probe.attr.kprobe_addr, query.address);
 }
 
 FIXTURE(writing)

@@ -100,6 +100,37 @@ TEST_F(stack_id, names_each_slice)
 	EXPECT_ERROR(EINVAL, RUN(&self->caller, frames, 0, 1ULL << 63));
 }
 
+/*
+ * Skipped entries count against kernel.perf_event_max_stack. Of a stack that is deeper,
+ * bpf_get_stackid() stores what is left below that limit, and is EFAULT if nothing is.
+ *
+ * With its marker, the sample's callchain is longer than the limit.
+ */
+TEST(stack_id_keeps_to_the_sysctl)
+{
+	int map = create_stack_map(_metadata, STORED * sizeof(__u64), 1, 0);
+	struct frame frames[BPF_F_SKIP_FIELD_MASK];
+	struct words whole, seen;
+	struct caller caller;
+	long limit;
+
+	/* Some kernels compute a negative length here, and oops. */
+	REQUIRE(lacks_disposable());
+	frames_link(frames, ARRAY_SIZE(frames));
+	ASSERT_OK(sysctl_get(SYSCTL_MAX_STACK, &limit));
+	REQUIRE(limit < ARRAY_SIZE(frames) ? NULL : "needs kernel.perf_event_max_stack below 255");
+	caller_start(_metadata, &caller, &site_fault_with_chain, "stack_id", map);
+	seen = take_stored(_metadata, map, RUN(&caller, frames, 0, BPF_F_USER_STACK));
+	whole = with_marker_of(&caller, seen.at, PERF_CONTEXT_USER,
+			       known_stack(stack_fault.address, frames));
+
+	seen = take_stored(_metadata, map, RUN(&caller, frames, 0, BPF_F_USER_STACK | (limit - 2)));
+	NAMED_CHECK(cut_at_the_sysctl,
+		    EXPECT_ENTRIES(words_from(words_up_to(whole, limit), limit - 2), seen));
+	NAMED_CHECK(cut_at_the_sysctl,
+		    EXPECT_ERROR(EFAULT, RUN(&caller, frames, 0, BPF_F_USER_STACK | limit)));
+}
+
 /* Not a power of two, so that the map runs out of room while an id is still free. */
 #define ROOM		3
 #define IDS		4

@@ -1,77 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The helpers that copy a stack into a buffer.
+ * bpf_get_stack(), from each type of program.
  * Source: include/uapi/linux/bpf.h, bpf_get_stack(); details from __bpf_get_stack() in
  * kernel/bpf/stackmap.c.
  */
 #include "lib/machine/sysctl.h"
-#include "lib/work/sleeper.h"
-#include "caller.h"
-
-#define ENTRY		sizeof(__u64)
-#define MAX_ENTRIES	(HELPER_BYTES / ENTRY)
-
-/* Whatever the helper does not fill must be cleared, and nothing past @size touched. */
-static struct words checked_copy(struct __test_metadata *_metadata,
-				 const struct helper_state *state)
-{
-	__s64 result = state->watch.result, filled = result < 0 ? 0 : result;
-
-	ASSERT_THAT(filled <= state->size && !(filled % ENTRY), "%lld bytes in a buffer of %llu",
-		    filled, state->size);
-	EXPECT_THAT(all_bytes_are(state->buffer, filled, state->size, 0),
-		    "the buffer is not cleared after a result of %lld", result);
-	EXPECT_THAT(all_bytes_are(state->buffer, state->size, HELPER_BYTES, UNTOUCHED),
-		    "the helper wrote past a buffer of %llu bytes", state->size);
-	return (struct words){ filled / ENTRY, state->buffer };
-}
-
-static struct words copy_stack(struct __test_metadata *_metadata, struct caller *caller,
-			       const struct frame *frames, __u64 size, __u64 flags)
-{
-	memset(caller->program.helper->buffer, UNTOUCHED, HELPER_BYTES);
-	RUN(caller, frames, size, flags);
-	expect_own_chain(_metadata, caller, frames);
-	return checked_copy(_metadata, caller->program.helper);
-}
-
-/* Tries skips and sizes around both ends of @whole. */
-static void expect_every_slice(struct __test_metadata *_metadata, struct caller *caller,
-			       const struct frame *frames, __u64 flags, struct words whole)
-{
-	const __u64 skips[] = { 0, 1, whole.count - 1, whole.count, whole.count + 1,
-				BPF_F_SKIP_FIELD_MASK };
-	const __u64 rooms[] = { 0, 1, 2, whole.count - 1, whole.count, MAX_ENTRIES - 1 };
-
-	for (int i = 0; i < ARRAY_SIZE(skips) * ARRAY_SIZE(rooms); i++) {
-		__u64 skip = skips[i / ARRAY_SIZE(rooms)], room = rooms[i % ARRAY_SIZE(rooms)];
-		char what[64];
-
-		snprintf(what, sizeof(what), "skipping %llu, with room for %llu", skip, room);
-		check_entries(ASSERTED_HERE, what, words_up_to(words_from(whole, skip), room),
-			      copy_stack(_metadata, caller, frames, room * ENTRY, flags | skip));
-		if (skip > whole.count && room)
-			EXPECT_GT(0, caller->program.watch->result);
-	}
-}
-
-static void expect_refusals(struct __test_metadata *_metadata, struct caller *caller,
-			    const struct frame *frames)
-{
-	const __u64 with_ids = BPF_F_USER_STACK | BPF_F_USER_BUILD_ID;
-	const struct {
-		__u64 size, flags;
-	} bad[] = {
-		{ ENTRY + 1, BPF_F_USER_STACK }, { ENTRY, with_ids },
-		{ sizeof(struct bpf_stack_build_id), BPF_F_USER_BUILD_ID },
-		{ ENTRY, BPF_F_USER_STACK | BPF_F_REUSE_STACKID }, { ENTRY, 1ULL << 63 },
-	};
-
-	for (int i = 0; i < ARRAY_SIZE(bad); i++) {
-		copy_stack(_metadata, caller, frames, bad[i].size, bad[i].flags);
-		EXPECT_ERROR(EINVAL, caller->program.watch->result);
-	}
-}
+#include "lib/util/await.h"
+#include "lib/work/io_worker.h"
+#include "slices.h"
 
 FIXTURE(get_stack)
 {
@@ -244,84 +180,31 @@ TEST(stack_has_the_programs_functions)
 	EXPECT_EQ(-1, function_at(starts, lengths, seen.at[at + 2]));
 }
 
-FIXTURE(own_task)
-{
-};
-
-FIXTURE_VARIANT(own_task)
-{
-	struct call_site site;
-};
-
-FIXTURE_VARIANT_ADD(own_task, uprobe) { { &stack_uprobe, "own_task_on_probe" } };
-FIXTURE_VARIANT_ADD(own_task, sleepable_uprobe) { { &stack_uprobe, "own_task_on_probe", true } };
-
-FIXTURE_SETUP(own_task)
-{
-	REQUIRE(lacks_bpf() ?: lacks_kernel_btf());
-}
-
-FIXTURE_TEARDOWN(own_task)
-{
-}
-
 /*
- * bpf_get_task_stack() gives the current task's user stack just as bpf_get_stack() does.
- * Source: include/uapi/linux/bpf.h, bpf_get_task_stack().
+ * In a worker of io_uring, which never runs in user mode, bpf_get_stack() finds no user stack.
+ * Source: commit "perf: Use current->flags & PF_KTHREAD|PF_USER_WORKER instead of current->mm ==
+ * NULL".
  */
-TEST_F(own_task, copies_each_slice)
+TEST(io_worker_has_no_user_stack)
 {
-	struct frame frames[DEPTH];
-	struct caller caller;
+	struct program program = load_program(_metadata, "stack", "on_overflow", false);
+	struct event switches;
 
-	frames_link(frames, DEPTH);
-	caller_start(_metadata, &caller, &variant->site, "stack", -1);
-	expect_every_slice(_metadata, &caller, frames, BPF_F_USER_STACK,
-			   words_keep(known_stack(stack_uprobe.address, frames)));
-	expect_refusals(_metadata, &caller, frames);
-}
-
-/* A signal that is ignored shows its receiver to the program, and does not wake it. */
-static struct words copy_stack_of(struct __test_metadata *_metadata, struct helper_state *state,
-				  pid_t task, __u64 entries, __u64 flags)
-{
-	memset(state->buffer, UNTOUCHED, HELPER_BYTES);
-	state->size = entries * ENTRY;
-	state->flags = flags;
-	state->watch.result = 1;
-	ASSERT_EQ(0, kill(task, SIGURG));
-	return checked_copy(_metadata, state);
-}
-
-/*
- * bpf_get_task_stack() gives a sleeping task's kernel stack, which is the end of the callchain of
- * the switch with which it went to sleep, and skips entries once. Another task's user stack is
- * EOPNOTSUPP.
- * Source: include/uapi/linux/bpf.h, bpf_get_task_stack().
- */
-TEST(stack_of_another_task)
-{
-	struct words sampled, whole, slices[2];
-	struct sleeper sleeper;
-	struct program program;
-
-	REQUIRE(lacks_bpf() ?: lacks_kernel_btf() ?: lacks_sleeper());
-	REQUIRE(access("/proc/self/stack", F_OK) ? "needs CONFIG_STACKTRACE" : NULL);
-	ASSERT_OK(sleeper_start(&sleeper));
-	program = load_program(_metadata, "stack", "signalled_task", false);
-	ASSERT_OK(progs_attach(&program.progs, "signalled_task"));
-	whole = words_keep(copy_stack_of(_metadata, program.helper, sleeper.pid, MAX_ENTRIES, 0));
-	for (int skip = 0; skip < 2; skip++)
-		slices[skip] = words_keep(copy_stack_of(_metadata, program.helper, sleeper.pid, 2,
-							skip));
-	copy_stack_of(_metadata, program.helper, sleeper.pid, MAX_ENTRIES, BPF_F_USER_STACK);
-	if (sleeper_has_stirred(&sleeper))
-		INCONCLUSIVE("something woke the sleeper");
-
-	EXPECT_ERROR(EOPNOTSUPP, program.watch->result);
-	sampled = CHAIN_PARTS(sleeper.callchain).kernel;
-	check_between(ASSERTED_HERE, "entries", 3, whole.count, sampled.count);
-	EXPECT_ENTRIES(words_from(sampled, sampled.count - whole.count), whole);
-	for (int skip = 0; skip < 2; skip++)
-		EXPECT_ENTRIES(words_up_to(words_from(whole, skip), 2), slices[skip]);
+	REQUIRE(lacks_known_frames());
+	memcpy(&program.watch->name, IO_WORKER_NAME, sizeof(program.watch->name));
+	program.helper->size = HELPER_BYTES;
+	program.helper->flags = BPF_F_USER_STACK;
+	event_init(&switches, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	switches.attr.sample_period = 1;
+	switches.attr.inherit = 1;
+	/* On one CPU, a run that has been counted is over. */
+	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	ASSERT_OPEN(&switches, TARGET_SELF, NULL);
+	ASSERT_OK(set_bpf(&switches, program.fd));
+	REQUIRE(io_worker_start(test_cpu(0)));
+	for (int ms = 0; !program.watch->runs; ms++) {
+		ASSERT_THAT(ms < PATIENCE_SECONDS * 1000, "the worker never slept");
+		usleep(1000);
+	}
+	NAMED_CHECK(worker_user_part, EXPECT_GE(0, program.watch->result));
 }

@@ -4,13 +4,11 @@
  * Source: perf_event_open(2), PERF_SAMPLE_CALLCHAIN; details from get_perf_callchain() in
  * kernel/events/callchain.c.
  */
-#include <linux/io_uring.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "lib/machine/sysctl.h"
-#include "lib/util/seccomp.h"
+#include "lib/work/io_worker.h"
 #include "lib/work/worker.h"
 #include "common.h"
 
@@ -253,26 +251,20 @@ TEST_F(walk, is_of_the_sampled_task)
  */
 TEST(io_worker_has_no_user_part)
 {
-	struct io_uring_params params = {
-		.flags = IORING_SETUP_SQPOLL | IORING_SETUP_SQ_AFF,
-		.sq_thread_cpu = test_cpu(0),
-		.sq_thread_idle = 1,
-	};
 	__u64 deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC;
 	struct record record = {};
 	struct chain_parts parts;
 	struct event switches;
 	struct ring ring;
 
-	REQUIRE(lacks_known_frames() ?: lacks_kernel_events() ?: lacks_syscall(SYS_io_uring_setup));
+	REQUIRE(lacks_known_frames() ?: lacks_kernel_events());
 	event_init(&switches, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
 	event_sample(&switches, 1, PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN);
 	switches.attr.inherit = 1;
 	ASSERT_OK(pin_to_cpu(test_cpu(0)));
 	ASSERT_OPEN_RING(&switches, TARGET_TASK_ON(0, test_cpu(0)), &ring, CHAIN_RING);
 	ASSERT_OK(event_enable(&switches));
-	if (syscall(SYS_io_uring_setup, 1, &params) < 0)
-		SKIP_CASE("needs io_uring, with permission for IORING_SETUP_SQPOLL");
+	REQUIRE(io_worker_start(test_cpu(0)));
 
 	while (ring_next(&ring, &record) != 1 || record.header.type != PERF_RECORD_SAMPLE ||
 	       record.sample.tid == getpid()) {
