@@ -6,8 +6,20 @@
 #include "lib/harness/expect.h"
 
 #include "probe/arguments.c"
+#include "probe/definitions.c"
+#include "probe/entries.c"
+#include "probe/functions.c"
+#include "probe/inherited.c"
 #include "probe/instructions.c"
+#include "probe/kernel_arguments.c"
+#include "probe/kernel_code.c"
+#include "probe/kprobes.c"
+#include "probe/mappings.c"
+#include "probe/pending.c"
 #include "probe/places.c"
 #include "probe/returns.c"
+#include "probe/semaphores.c"
+#include "probe/signals.c"
+#include "probe/types.c"
 
 SUITE_MAIN

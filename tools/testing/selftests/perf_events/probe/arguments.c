@@ -2,32 +2,8 @@
 /* Probes that are defined in tracefs, and the arguments that they fetch into a raw sample. */
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
-#include "lib/machine/trace.h"
-#include "lib/work/source_code.h"
-#include "common.h"
-
-#define UPROBES	"uprobe_events"
-#define KPROBES	"kprobe_events"
-
-/* The first three arguments' registers, and where a system call's wrapper finds its first. */
-#if defined(__x86_64__)
-#define FIRST	"%di"
-#define SECOND	"%si"
-#define THIRD	"%dx"
-#define SYSCALL_ARGUMENT	"+112(%di)"
-#elif defined(__aarch64__)
-#define FIRST	"%x0"
-#define SECOND	"%x1"
-#define THIRD	"%x2"
-#define SYSCALL_ARGUMENT	"+0(%x0)"
-#else
-#define FIRST	""
-#define SECOND	""
-#define THIRD	""
-#define SYSCALL_ARGUMENT	""
-#endif
+#include "kinds.h"
 
 #define NUMBER	0x8877665544332281ULL
 #define TEXT	"a known text"
@@ -67,20 +43,15 @@ PROBED long take_others(__u64 number)
 
 FIXTURE(defined)
 {
-	struct tracepoint tracepoint;
-	struct event event;
-	struct ring ring;
-	struct sample sample;
+	struct sampled_probe probe;
 	/* "FILE:OFFSET" of take_arguments(). */
 	char place[64];
 };
 
 FIXTURE_SETUP(defined)
 {
-	REQUIRE(*FIRST ? NULL : "needs x86-64 or arm64");
-	REQUIRE(lacks_symbols());
-	/* The program's own path may have a space, which no definition can. */
-	snprintf(self->place, sizeof(self->place), SELF_EXE ":%#llx",
+	REQUIRE(lacks_argument_registers() ?: lacks_symbols());
+	snprintf(self->place, sizeof(self->place), OWN_PLACE,
 		 find_symbol(_metadata, "take_arguments").file_offset);
 }
 
@@ -88,54 +59,11 @@ FIXTURE_TEARDOWN(defined)
 {
 }
 
-static void sample_definition(struct __test_metadata *_metadata, FIXTURE_DATA(defined) * self,
-			      const char *filter)
-{
-	ASSERT_OK(tracepoint_find(&self->tracepoint, PROBE_GROUP "/probe"));
-	event_init(&self->event, PERF_TYPE_TRACEPOINT, self->tracepoint.id);
-	self->event.attr.sample_period = 1;
-	self->event.attr.sample_type = PERF_SAMPLE_RAW;
-	self->event.filter = filter;
-	ASSERT_OPEN_RING(&self->event, TARGET_SELF, &self->ring, 16 * 1024);
-}
-
-static __u64 number_in(struct __test_metadata *_metadata, FIXTURE_DATA(defined) * self,
-		       const char *field)
-{
-	__u64 value = 0;
-
-	ASSERT_OK(tracepoint_field(&self->tracepoint, &self->sample, field, &value));
-	return value;
-}
-
-static struct bytes bytes_in(struct __test_metadata *_metadata, FIXTURE_DATA(defined) * self,
-			     const char *field)
-{
-	struct bytes bytes;
-
-	ASSERT_OK(tracepoint_bytes(&self->tracepoint, &self->sample, field, &bytes));
-	return bytes;
-}
-
-#define DEFINE(file, ...) do {							\
-	REQUIRE(lacks_probe_definitions(file));					\
-	ASSERT_OK(probe_define(file, __VA_ARGS__));				\
-} while (0)
-
-#define EXPECT_FIELD(expected, field)	EXPECT_EQ(expected, number_in(_metadata, self, field))
-
-#define EXPECT_TEXT(expected, field) do {					\
-	struct bytes __text = bytes_in(_metadata, self, field);			\
-										\
-	ASSERT_EQ(strlen(expected) + 1, __text.count);				\
-	EXPECT_STREQ(expected, __text.at);					\
-} while (0)
-
 #define UPROBE_WITH(arguments) do {						\
-	DEFINE(UPROBES, "p:" PROBE_GROUP "/probe %s %s", self->place, arguments); \
-	sample_definition(_metadata, self, NULL);				\
+	DEFINE(UPROBES, "p:" PROBE_NAME " %s %s", self->place, arguments); \
+	sample_defined(_metadata, &self->probe, NULL);				\
 	take_arguments(NUMBER, &parcel, TEXT);					\
-	self->sample = NEXT_SAMPLE(&self->ring);				\
+	TAKE_SAMPLE();								\
 } while (0)
 
 /*
@@ -156,31 +84,39 @@ TEST_F(defined, uprobe_fetches_numbers)
 	EXPECT_FIELD(NUMBER >> 4 & 0xfff, "bits");
 	EXPECT_FIELD(1234, "constant");
 	EXPECT_FIELD((unsigned long)&parcel, "arg7");
-	EXPECT_EMPTY(&self->ring);
+	EXPECT_EMPTY(&self->probe.ring);
+}
+
+/* What "@+" wants. The kernel takes the whole file to be mapped as the probed page is. */
+static __u64 offset_of_the_word(struct __test_metadata *_metadata)
+{
+	struct symbol function = find_symbol(_metadata, "take_arguments");
+
+	return (uintptr_t)&word_in_the_file + function.file_offset - function.address;
 }
 
 /*
- * A uprobe follows pointers, and fetches arrays and words of its own file.
+ * A uprobe follows pointers, and fetches arrays and words by their address or by their offset in
+ * its file.
  * Source: Documentation/trace/uprobetracer.rst, "Synopsis of uprobe_tracer";
  * Documentation/trace/kprobetrace.rst, "Types".
  */
 TEST_F(defined, uprobe_fetches_memory)
 {
-	struct symbol function = find_symbol(_metadata, "take_arguments");
 	char arguments[512];
 
-	/* The kernel takes the whole file to be mapped as the probed page is. */
-	snprintf(arguments, sizeof(arguments), "%s global=@+%#llx:u64",
+	snprintf(arguments, sizeof(arguments), "%s global=@+%#llx:u64 absolute=@%p:u32",
 		 "word=+0(" SECOND "):u64 inner=+0(+16(" SECOND ")):u64 halves=+24(" SECOND
 		 "):u16[4] late=+2(" THIRD "):u8",
-		 (uintptr_t)&word_in_the_file + function.file_offset - function.address);
+		 offset_of_the_word(_metadata), &word_in_the_file);
 	UPROBE_WITH(arguments);
 	EXPECT_FIELD(NUMBER, "word");
 	EXPECT_FIELD(inner_parcel.word, "inner");
 	EXPECT_FIELD(TEXT[2], "late");
 	EXPECT_FIELD(word_in_the_file, "global");
-	ASSERT_EQ(sizeof(parcel.halves), bytes_in(_metadata, self, "halves").count);
-	EXPECT_EQ(0, memcmp(parcel.halves, bytes_in(_metadata, self, "halves").at,
+	EXPECT_FIELD(word_in_the_file, "absolute");
+	ASSERT_EQ(sizeof(parcel.halves), BYTES("halves").count);
+	EXPECT_EQ(0, memcmp(parcel.halves, BYTES("halves").at,
 			    sizeof(parcel.halves)));
 }
 
@@ -197,27 +133,30 @@ TEST_F(defined, uprobe_fetches_strings)
 	UPROBE_WITH("direct=+0(" THIRD "):string bad=+0(" FIRST "):string pointed=+0(+8(" SECOND
 		    ")):ustring name=$comm last=+0(+40(" SECOND ")):string");
 	EXPECT_TEXT(TEXT, "direct");
-	EXPECT_EQ(0, bytes_in(_metadata, self, "bad").count);
+	EXPECT_EQ(0, BYTES("bad").count);
 	EXPECT_TEXT(TEXT, "pointed");
 	EXPECT_TEXT("two", "last");
-	EXPECT_STREQ(name, bytes_in(_metadata, self, "name").at);
+	EXPECT_STREQ(name, BYTES("name").at);
 }
 
 /*
- * A return probe's sample has the function, the place to which it returns, and its result.
+ * A return probe's sample has the function, the place to which it returns, its result,
+ * and words of the file.
  * Source: Documentation/trace/uprobetracer.rst, $retval.
  */
 TEST_F(defined, uretprobe_fetches_the_result)
 {
 	struct symbol caller = find_symbol(_metadata, "call_take_arguments");
 
-	DEFINE(UPROBES, "r:" PROBE_GROUP "/probe %s result=$retval:s64", self->place);
-	sample_definition(_metadata, self, NULL);
+	DEFINE(UPROBES, "r:" PROBE_NAME " %s result=$retval:s64 global=@+%#llx:u64", self->place,
+	       offset_of_the_word(_metadata));
+	sample_defined(_metadata, &self->probe, NULL);
 	call_take_arguments(5);
-	self->sample = NEXT_SAMPLE(&self->ring);
+	TAKE_SAMPLE();
 	EXPECT_FIELD(-5, "result");
+	EXPECT_FIELD(word_in_the_file, "global");
 	EXPECT_FIELD((unsigned long)take_arguments, "__probe_func");
-	EXPECT_BETWEEN(caller.address + 1, number_in(_metadata, self, "__probe_ret_ip"),
+	EXPECT_BETWEEN(caller.address + 1, FIELD("__probe_ret_ip"),
 		       caller.address + caller.size - 1);
 }
 
@@ -229,59 +168,54 @@ TEST_F(defined, uretprobe_fetches_the_result)
  */
 TEST_F(defined, name_has_several_places)
 {
-	DEFINE(UPROBES, "p:" PROBE_GROUP "/probe %s number=%s:u32", self->place, FIRST);
-	DEFINE(UPROBES, "p:" PROBE_GROUP "/probe " SELF_EXE ":%#llx number=%s:u32",
+	DEFINE(UPROBES, "p:" PROBE_NAME " %s number=%s:u32", self->place, FIRST);
+	DEFINE(UPROBES, "p:" PROBE_NAME " " OWN_PLACE " number=%s:u32",
 	       find_symbol(_metadata, "take_others").file_offset, FIRST);
-	sample_definition(_metadata, self, "number > 1");
+	sample_defined(_metadata, &self->probe, "number > 1");
 	for (int number = 1; number <= 2; number++) {
 		take_arguments(number, &parcel, TEXT);
 		take_others(10 * number);
 	}
-	EXPECT_COUNT(3, &self->event);
-	self->sample = NEXT_SAMPLE(&self->ring);
+	EXPECT_COUNT(3, &self->probe.event);
+	TAKE_SAMPLE();
 	EXPECT_FIELD((unsigned long)take_others, "__probe_ip");
 	EXPECT_FIELD(10, "number");
-	self->sample = NEXT_SAMPLE(&self->ring);
+	TAKE_SAMPLE();
 	EXPECT_FIELD((unsigned long)take_arguments, "__probe_ip");
 	EXPECT_FIELD(2, "number");
 
-	EXPECT_ERROR(EBUSY, probe_define(UPROBES, "-:" PROBE_GROUP "/probe"));
-	ring_unmap(&self->ring);
-	event_close(&self->event);
-	EXPECT_ERROR(0, probe_define(UPROBES, "-:" PROBE_GROUP "/probe"));
-	EXPECT_ERROR(ENOENT, tracepoint_find(&self->tracepoint, PROBE_GROUP "/probe"));
+	EXPECT_ERROR(EBUSY, probe_define(UPROBES, "-:" PROBE_NAME));
+	ring_unmap(&self->probe.ring);
+	event_close(&self->probe.event);
+	EXPECT_ERROR(0, probe_define(UPROBES, "-:" PROBE_NAME));
+	EXPECT_ERROR(ENOENT, tracepoint_find(&self->probe.tracepoint, PROBE_NAME));
 }
 
 /*
- * A definition that makes no sense is refused, and so is a second place that differs from the first
- * in its kind or its arguments, or is the same place. The first stays as it was.
+ * A definition that only a kprobe could have is refused for a uprobe, as is one with a bad file,
+ * offset or semaphore.
  * Source: Documentation/trace/uprobetracer.rst, "Synopsis of uprobe_tracer".
  */
 TEST_F(defined, nonsense_is_refused)
 {
-	static const char * const arguments[] = {
-		"%nosuch", "$retval", "x=" FIRST " x=" FIRST, FIRST ":u7", "+0(" FIRST, "$nosuch",
-		FIRST ":b40@4/32", "+0(" FIRST "):u8[0]", "common_pid=" FIRST, "@symbol",
+	static const char * const endings[] = {
+		" @symbol", " $arg1", " $current", " " FIRST ":symstr", " this_cpu_ptr(" FIRST ")",
+		" @+x", "x", "%retur", "(", "(2", "(2)x", "(x)",
 	};
 
 	/* The refusals would push the user's own out of tracefs's error_log. */
-	REQUIRE(lacks_disposable());
-	DEFINE(UPROBES, "p:" PROBE_GROUP "/probe %s number=%s:u32", self->place, FIRST);
-	for (int i = 0; i < ARRAY_SIZE(arguments); i++) {
-		int err = probe_define(UPROBES, "p:" PROBE_GROUP "/bad %s %s", self->place,
-				       arguments[i]);
+	REQUIRE(lacks_disposable() ?: lacks_probe_definitions(UPROBES));
+	for (int i = 0; i < ARRAY_SIZE(endings); i++) {
+		int err = probe_define(UPROBES, "p:" PROBE_NAME " %s%s", self->place, endings[i]);
 
-		EXPECT_THAT(err == -EINVAL, "'%s' gives %s", arguments[i], errname(err));
+		EXPECT_THAT(err == -EINVAL, "'%s' gives %s", endings[i], errname(err));
 	}
-	EXPECT_ERROR(EEXIST, probe_define(UPROBES, "p:" PROBE_GROUP "/probe %s number=%s:u32",
-					  self->place, FIRST));
-	EXPECT_ERROR(EEXIST, probe_define(UPROBES, "r:" PROBE_GROUP "/probe %s number=%s:u32",
-					  self->place, SECOND));
-	EXPECT_ERROR(EEXIST, probe_define(UPROBES, "p:" PROBE_GROUP "/probe %s number=%s:u8",
-					  self->place, SECOND));
-	sample_definition(_metadata, self, NULL);
-	take_arguments(1, &parcel, TEXT);
-	EXPECT_COUNT(1, &self->event);
+	EXPECT_ERROR(ENOENT, probe_define(UPROBES, "p:" PROBE_NAME " /no/such/file:0"));
+	EXPECT_ERROR(EINVAL, probe_define(UPROBES, "p:" PROBE_NAME " /:0"));
+	EXPECT_ERROR(EINVAL, probe_define(UPROBES, "p:" PROBE_NAME " /dev/zero:0"));
+	EXPECT_ERROR(EINVAL, probe_define(UPROBES, "p:" PROBE_NAME " " SELF_EXE));
+	EXPECT_ERROR(EINVAL, probe_define(UPROBES, "p:" PROBE_NAME " " KPROBE_FUNCTION));
+	EXPECT_ERROR(ENOENT, tracepoint_find(&self->probe.tracepoint, PROBE_NAME));
 }
 
 /*
@@ -293,20 +227,20 @@ TEST_F(defined, kprobe_fetches_arguments)
 	char name[16] = "";
 
 	ASSERT_EQ(0, prctl(PR_GET_NAME, name));
-	DEFINE(KPROBES, "p:" PROBE_GROUP "/probe " KPROBE_FUNCTION " %s",
+	DEFINE(KPROBES, "p:" PROBE_NAME " " KPROBE_FUNCTION " %s",
 	       "value=" SYSCALL_ARGUMENT ":u64 text=+0(" SYSCALL_ARGUMENT
 	       "):ustring name=$comm letter=+u2(" SYSCALL_ARGUMENT
 	       "):u8 fixed=\\\"constant\":string");
-	sample_definition(_metadata, self, "value != 0");
+	sample_defined(_metadata, &self->probe, "value != 0");
 	ASSERT_OK(prefault());
 	syscall(SYS_sched_get_priority_min, 0L);
 	syscall(SYS_sched_get_priority_min, TEXT);
-	self->sample = NEXT_SAMPLE(&self->ring);
+	TAKE_SAMPLE();
 	EXPECT_TEXT(TEXT, "text");
 	EXPECT_FIELD(TEXT[2], "letter");
 	EXPECT_TEXT("constant", "fixed");
-	EXPECT_STREQ(name, bytes_in(_metadata, self, "name").at);
-	EXPECT_COUNT(1, &self->event);
+	EXPECT_STREQ(name, BYTES("name").at);
+	EXPECT_COUNT(1, &self->probe.event);
 }
 
 /*
@@ -317,14 +251,14 @@ TEST_F(defined, kretprobe_fetches_the_result)
 {
 	static const int policies[] = { SCHED_FIFO, -1, SCHED_OTHER };
 
-	DEFINE(KPROBES, "r:" PROBE_GROUP "/probe " KPROBE_FUNCTION " result=$retval:s32");
-	sample_definition(_metadata, self, NULL);
+	DEFINE(KPROBES, "r:" PROBE_NAME " " KPROBE_FUNCTION " result=$retval:s32");
+	sample_defined(_metadata, &self->probe, NULL);
 	for (int i = 0; i < ARRAY_SIZE(policies); i++) {
 		int result = syscall(SYS_sched_get_priority_min, policies[i]) < 0 ? -errno :
 			     policies[i] == SCHED_FIFO;
 
-		self->sample = NEXT_SAMPLE(&self->ring);
+		TAKE_SAMPLE();
 		EXPECT_FIELD((__u32)result, "result");
 	}
-	EXPECT_EMPTY(&self->ring);
+	EXPECT_EMPTY(&self->probe.ring);
 }

@@ -3,8 +3,11 @@
 #ifndef SUITE_PROBE_COMMON_H
 #define SUITE_PROBE_COMMON_H
 
+#include <sys/wait.h>
+
 #include "lib/cpu/pmu.h"
 #include "lib/harness/expect.h"
+#include "lib/util/await.h"
 #include "lib/util/symbols.h"
 
 /* Bit 0 of the config, in the formats of both probe PMUs. */
@@ -46,6 +49,47 @@ static inline struct event open_uprobe(struct __test_metadata *_metadata, const 
 
 	ASSERT_OPEN(&event, TARGET_SELF, NULL);
 	return event;
+}
+
+/* In the file, so that a probe can name it. */
+static short probe_semaphores[2] __attribute__((used, section(".probes"))) = { 0, 0 };
+
+static inline __u64 semaphore_config(struct __test_metadata *_metadata, int which)
+{
+	return (find_symbol(_metadata, "probe_semaphores").file_offset + which * sizeof(short))
+		<< SEMAPHORE_SHIFT;
+}
+
+static inline int read_semaphore(void *unused)
+{
+	return __atomic_load_n(probe_semaphores, __ATOMIC_RELAXED);
+}
+
+/* A job for a worker that was forked with @event open, and so would keep it alive. */
+static inline int close_event(void *event)
+{
+	event_close(event);
+	return 0;
+}
+
+/* For what another task does at once, on a correct kernel. */
+#define AWAIT(condition) do {							\
+	__u64 __end = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC; \
+										\
+	while (!(condition)) {							\
+		ASSERT_THAT(clock_ns(CLOCK_MONOTONIC) < __end, "never true: %s", #condition); \
+		usleep(100);							\
+	}									\
+} while (0)
+
+/* Reaps @child. Returns the signal that ended it, or 0. */
+static inline int fatal_signal_of(pid_t child)
+{
+	int status;
+
+	if (waitpid(child, &status, 0) != child)
+		return -errno;
+	return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
 
 #endif /* SUITE_PROBE_COMMON_H */

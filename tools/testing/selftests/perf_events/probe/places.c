@@ -172,20 +172,6 @@ TEST_F(place, is_in_every_mapping)
 	EXPECT_EQ(0, memcmp(self->first_bytes, early, sizeof(self->first_bytes)));
 }
 
-/* In the file, so that a probe can name it. */
-short probe_semaphores[2] __attribute__((used, section(".probes"))) = { 0, 0 };
-
-static __u64 semaphore_config(struct __test_metadata *_metadata, int which)
-{
-	return (find_symbol(_metadata, "probe_semaphores").file_offset + which * sizeof(short))
-		<< SEMAPHORE_SHIFT;
-}
-
-static int read_semaphore(void *unused)
-{
-	return __atomic_load_n(probe_semaphores, __ATOMIC_RELAXED);
-}
-
 /*
  * A USDT semaphore counts the probed places that name it, in each watched process, also after an
  * exec. Several events on one place count once, and must agree about its semaphore.
@@ -246,27 +232,4 @@ TEST_F(place, must_exist)
 	EXPECT_ERROR(EFAULT, event_probe(&event, TARGET_SELF));
 	event.attr.uprobe_path = (unsigned long)memset(too_long, 'x', PATH_MAX);
 	EXPECT_ERROR(E2BIG, event_probe(&event, TARGET_SELF));
-}
-
-/*
- * An inherited uprobe counts the calls of a child and of its parent, also when they take turns on
- * one CPU.
- * Source: perf_event_open(2), inherit and "kprobe and uprobe".
- */
-TEST(inherited_uprobe_counts_both_tasks)
-{
-	struct worker child;
-	struct event event;
-
-	ASSERT_OK(pin_to_cpu(test_cpu(0)));
-	INIT_FROM(&event, &source_calls);
-	event.attr.inherit = 1;
-	ASSERT_OPEN(&event, TARGET_SELF, NULL);
-	ASSERT_OK(worker_fork(&child));
-	for (int turn = 0; turn < 10; turn++) {
-		CALL_IN(&child, 3);
-		source_calls.cause(1);
-	}
-	NAMED_CHECK(inherited_uprobe_counts, EXPECT_COUNT(10 * (3 + 1), &event));
-	ASSERT_OK(worker_exit(&child));
 }

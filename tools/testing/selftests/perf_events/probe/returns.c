@@ -5,48 +5,7 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-#include "common.h"
-
-/* MAX_URETPROBE_DEPTH in include/linux/uprobes.h */
-#define MOST_PENDING	64
-
-PROBED long returning(long (*inside)(long), long argument)
-{
-	long result = inside(argument);
-
-	/* Not a tail call. */
-	asm volatile("" : "+r"(result));
-	return result + 1;
-}
-
-static long identity(long argument)
-{
-	return argument;
-}
-
-FIXTURE(returns)
-{
-	struct event entries, exits;
-};
-
-FIXTURE_SETUP(returns)
-{
-	self->entries = uprobe_on(_metadata, "returning", 0);
-	self->exits = uprobe_on(_metadata, "returning", ON_RETURN);
-	/* An inherited event would be a new probe, which has not seen the pending calls begin. */
-	ASSERT_OK(pin_to_cpu(test_cpu(0)));
-	ASSERT_OPEN(&self->entries, TARGET_CPU(test_cpu(0)), NULL);
-	ASSERT_OPEN(&self->exits, TARGET_CPU(test_cpu(0)), NULL);
-}
-
-FIXTURE_TEARDOWN(returns)
-{
-}
-
-#define EXPECT_CALLS(entered, returned) do {					\
-	EXPECT_COUNT(entered, &self->entries);					\
-	EXPECT_COUNT(returned, &self->exits);					\
-} while (0)
+#include "returns.h"
 
 static long recurse(long levels)
 {
@@ -242,21 +201,4 @@ TEST_F(returns, around_a_signal)
 	signal(SIGUSR1, call_in_handler);
 	EXPECT_EQ(1, returning(raise_signal, SIGUSR1));
 	EXPECT_CALLS(2, 2);
-}
-
-static long close_inside(long event)
-{
-	event_close((struct event *)event);
-	return 0;
-}
-
-/*
- * A function returns rightly although its return probe has been removed since it was called.
- * Source: no written promise; uprobe_handle_trampoline() in kernel/events/uprobes.c.
- */
-TEST_F(returns, after_the_probe_has_gone)
-{
-	event_close(&self->entries);
-	EXPECT_EQ(1, returning(close_inside, (long)&self->exits));
-	EXPECT_EQ(8, returning(identity, 7));
 }

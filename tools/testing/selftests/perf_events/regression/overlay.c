@@ -5,16 +5,12 @@
  */
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "lib/harness/expect.h"
-#include "lib/util/file.h"
 #include "lib/util/mount.h"
 #include "common.h"
-
-#define OVERLAY_FILE	"/tmp/merged/file"
 
 struct mmap2_body {
 	__u32 pid, tid;
@@ -31,26 +27,6 @@ FIXTURE(overlay)
 	const struct mmap2_body *mapping;
 };
 
-/* Looks first, because trying to mount would load the module. */
-static const char *lacks_overlayfs(void)
-{
-	char list[4096];
-
-	if (file_read(list, sizeof(list), "/proc/filesystems") || !strstr(list, "\toverlay"))
-		return "needs CONFIG_OVERLAY_FS, built in or loaded";
-	return NULL;
-}
-
-static int open_overlay_file(struct __test_metadata *_metadata)
-{
-	ASSERT_OK(mount_private("tmpfs", "/tmp"));
-	ASSERT_EQ(0, chdir("/tmp"));
-	ASSERT_EQ(0, mkdir("top", 0700) ?: mkdir("bottom", 0700) ?: mkdir("merged", 0700));
-	ASSERT_EQ(0, mknod("bottom/file", S_IFREG | 0600, 0));
-	ASSERT_EQ(0, mount("overlay", "merged", "overlay", MS_RDONLY, "lowerdir=top:bottom"));
-	return open(OVERLAY_FILE, O_RDONLY);
-}
-
 FIXTURE_SETUP(overlay)
 {
 	struct record record;
@@ -60,7 +36,8 @@ FIXTURE_SETUP(overlay)
 	int fd;
 
 	REQUIRE(lacks_perf() ?: lacks_overlayfs() ?: lacks_private_mounts());
-	fd = open_overlay_file(_metadata);
+	ASSERT_OK(mount_scratch_overlay());
+	fd = open(OVERLAY_FILE, O_RDONLY);
 	ASSERT_EQ(0, fstat(fd, &self->file));
 	init_software(_metadata, &event, PERF_COUNT_SW_DUMMY);
 	event.attr.mmap_data = 1;

@@ -5,8 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
+#include "file.h"
 #include "mount.h"
 #include "privilege.h"
 #include "seccomp.h"
@@ -65,4 +68,27 @@ int mount_find(char *path, size_t size, const char *type, const char *dir)
 		return 0;
 	snprintf(path, size, "%s", dir);
 	return mount_private(type, dir);
+}
+
+/* Looks first, because trying to mount would load the module. */
+const char *lacks_overlayfs(void)
+{
+	char list[4096];
+
+	if (file_read(list, sizeof(list), "/proc/filesystems") || !strstr(list, "\toverlay"))
+		return "needs CONFIG_OVERLAY_FS, built in or loaded";
+	return NULL;
+}
+
+int mount_scratch_overlay(void)
+{
+	int err = mount_private("tmpfs", "/tmp");
+
+	if (err)
+		return err;
+	if (chdir("/tmp") || mkdir("top", 0700) || mkdir("bottom", 0700) || mkdir("merged", 0700) ||
+	    mknod(OVERLAY_BACKING_FILE, S_IFREG | 0600, 0) ||
+	    mount("overlay", "merged", "overlay", MS_RDONLY, "lowerdir=top:bottom"))
+		return -errno;
+	return 0;
 }

@@ -16,4 +16,11 @@ int mount_lookup(char *path, size_t size, const char *type, const char *option);
 /* Gives the path of a mounted @type. If there is none, mounts one on @dir first. */
 int mount_find(char *path, size_t size, const char *type, const char *dir);
 
+#define OVERLAY_FILE		"/tmp/merged/file"
+#define OVERLAY_BACKING_FILE	"/tmp/bottom/file"
+
+const char *lacks_overlayfs(void);
+/* Hides /tmp behind a read-only overlay that has one empty file, and changes to that folder. */
+int mount_scratch_overlay(void);
+
 #endif /* SUITE_MOUNT_H */
