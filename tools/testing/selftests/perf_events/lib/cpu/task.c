@@ -58,9 +58,11 @@ int pin_to_cpu(int cpu)
 	return pin_task(0, cpu);
 }
 
-void avoid_preemption(pid_t pid)
+int avoid_preemption(pid_t pid)
 {
-	sched_setscheduler(pid, SCHED_RR, &(struct sched_param){ .sched_priority = 1 });
+	const struct sched_param lowest = { .sched_priority = 1 };
+
+	return sched_setscheduler(pid, SCHED_RR, &lowest) ? -errno : 0;
 }
 
 static noinline void grow_stack(void)

@@ -19,6 +19,9 @@
 #define LONGEST_SPAN	(2 * NSEC_PER_SEC)
 /* Several short tries cost little, and find out how narrow a bracket can be. */
 #define SPAN_GROWTH	4
+/* Without real-time priority, a try is ever more likely to be preempted as it grows. */
+#define USEFUL_GROWTH	8
+#define MAX_RESTARTS	5
 
 struct bracket {
 	__u64 least;
@@ -38,17 +41,37 @@ static struct {
 	/* The span that the widest bracket of this try calls for, and that of the one before. */
 	__u64 needed;
 	__u64 needed_before;
+	__u64 least_needed;
 	__u64 deadline;
+	int restarts;
+	bool preemptible;
 	bool discarded;
 } tries __maybe_unused = { .span = SHORTEST_SPAN };
 
 static inline void start_tries(void)
 {
-	avoid_preemption(0);
+	tries.preemptible = avoid_preemption(0);
+	tries.restarts = 0;
 	tries.span = SHORTEST_SPAN;
 	tries.needed_before = LONGEST_SPAN;
+	tries.least_needed = LONGEST_SPAN;
 	tries.deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_SECONDS * NSEC_PER_SEC;
 	tries.discarded = true;
+}
+
+static inline void choose_next_span(void)
+{
+	/* One wide try may be bad luck. A longer one leaves the caches colder. */
+	__u64 next = MAX(MIN(tries.needed, tries.needed_before), tries.span) * 3 / 2;
+
+	tries.needed_before = tries.needed;
+	tries.least_needed = MIN(tries.least_needed, tries.needed);
+	tries.span = MIN(MIN(next, tries.span * SPAN_GROWTH), LONGEST_SPAN);
+	if (tries.preemptible && tries.span > USEFUL_GROWTH * tries.least_needed) {
+		tries.span = tries.least_needed;
+		tries.needed_before = tries.least_needed;
+		tries.restarts++;
+	}
 }
 
 static noinline __maybe_unused bool needs_another_try(struct __test_metadata *_metadata)
@@ -56,17 +79,12 @@ static noinline __maybe_unused bool needs_another_try(struct __test_metadata *_m
 	if (!__test_passed(_metadata))
 		return false;
 	if (!tries.discarded) {
-		__u64 next;
-
 		ASSERT_THAT(tries.needed, "the try has checked no time");
 		if (tries.needed <= tries.span)
 			return false;
-		/* One wide try may be bad luck. A longer one leaves the caches colder. */
-		next = MAX(MIN(tries.needed, tries.needed_before), tries.span) * 3 / 2;
-		tries.needed_before = tries.needed;
-		tries.span = MIN(MIN(next, tries.span * SPAN_GROWTH), LONGEST_SPAN);
+		choose_next_span();
 	}
-	if (clock_ns(CLOCK_MONOTONIC) > tries.deadline)
+	if (clock_ns(CLOCK_MONOTONIC) > tries.deadline || tries.restarts > MAX_RESTARTS)
 		INCONCLUSIVE("no try was narrow enough to show an error of 0.1%");
 	tries.needed = 0;
 	tries.discarded = false;
