@@ -17,6 +17,7 @@
 #include "probe/mappings.c"
 #include "probe/pending.c"
 #include "probe/places.c"
+#include "probe/refusals.c"
 #include "probe/returns.c"
 #include "probe/semaphores.c"
 #include "probe/signals.c"

@@ -4,13 +4,16 @@
  * Source: include/uapi/linux/bpf.h, bpf_get_stack() and struct bpf_stack_build_id; details from
  * stack_map_get_build_id_offset() in kernel/bpf/stackmap.c.
  */
+#include <fcntl.h>
 #include <link.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 
 #include "caller.h"
 
 #define FILE_PAGES	4
 #define PLACES		11
+#define MAPPINGS	6
 
 /* Before the build id come a segment without it, and another owner's note of its type. */
 struct elf_with_id {
@@ -73,13 +76,13 @@ struct place_of_code {
 };
 
 static struct place_of_code map_code(struct __test_metadata *_metadata, const struct id_file *file,
-				     int page)
+				     int page, char *start)
 {
-	struct place_of_code place = { file, page * getpagesize() };
+	struct place_of_code place = { file, page * getpagesize(), start };
 
-	place.start = mmap(NULL, getpagesize(), PROT_READ, MAP_PRIVATE | (file ? 0 : MAP_ANONYMOUS),
-			   file ? file->fd : -1, place.offset);
-	ASSERT_TRUE(place.start != MAP_FAILED);
+	if (file)
+		ASSERT_EQ(start, mmap(start, getpagesize(), PROT_READ, MAP_PRIVATE | MAP_FIXED,
+				      file->fd, place.offset));
 	return place;
 }
 
@@ -112,6 +115,8 @@ static void expect_ids(struct __test_metadata *_metadata, const struct bpf_stack
 FIXTURE(build_id)
 {
 	struct id_file files[FILE_KINDS];
+	/* Side by side. */
+	struct place_of_code places[MAPPINGS];
 	/* The last is left empty, as the helpers must leave it. */
 	struct bpf_stack_build_id expected[PLACES + 1];
 	unsigned long addresses[PLACES];
@@ -127,27 +132,37 @@ FIXTURE_VARIANT_ADD(build_id, fault) { &site_fault };
 FIXTURE_VARIANT_ADD(build_id, sleepable_uprobe) { &site_sleepable_uprobe };
 FIXTURE_VARIANT_ADD(build_id, map) { &site_fault, true };
 
+static void return_into(FIXTURE_DATA(build_id) * self, int level, int mapping, __u64 into)
+{
+	self->addresses[level] = (unsigned long)self->places[mapping].start + into;
+	self->expected[level] = entry_for(self->places[mapping], into);
+}
+
 FIXTURE_SETUP(build_id)
 {
 	/* Each kind follows itself, and comes back after another. */
 	static const int order[PLACES] = { 0, 0, 4, 4, 0, 1, 2, 3, 3, 1, 5 };
-	struct place_of_code places[6];
+	const struct id_file *files = self->files;
+	const struct {
+		const struct id_file *file;
+		/* Of the file, and of the area: an id comes both above and below none. */
+		int page, slot;
+	} mappings[MAPPINGS] = {
+		{ &files[FULL_ID], 1, 1 }, { &files[FULL_ID], 3, 2 }, { &files[SHORT_ID], 2, 4 },
+		{ &files[NO_ELF], 0, 3 }, { NULL, 0, 0 }, { &files[ID_PAST_ITS_SEGMENT], 1, 5 },
+	};
+	char *area;
 
 	REQUIRE(lacks_bpf() ?: lacks_known_frames());
 	for (int kind = 0; kind < FILE_KINDS; kind++)
 		self->files[kind] = make_file(_metadata, kind);
-	places[0] = map_code(_metadata, &self->files[FULL_ID], 1);
-	places[1] = map_code(_metadata, &self->files[FULL_ID], 3);
-	places[2] = map_code(_metadata, &self->files[SHORT_ID], 2);
-	places[3] = map_code(_metadata, &self->files[NO_ELF], 0);
-	places[4] = map_code(_metadata, NULL, 0);
-	places[5] = map_code(_metadata, &self->files[ID_PAST_ITS_SEGMENT], 1);
-	for (int i = 0; i < PLACES; i++) {
-		__u64 into = i % 2 ? getpagesize() - i : i / 2;
-
-		self->addresses[i] = (unsigned long)places[order[i]].start + into;
-		self->expected[i] = entry_for(places[order[i]], into);
-	}
+	area = mmap(NULL, MAPPINGS * getpagesize(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	ASSERT_TRUE(area != MAP_FAILED);
+	for (int i = 0; i < MAPPINGS; i++)
+		self->places[i] = map_code(_metadata, mappings[i].file, mappings[i].page,
+					   area + mappings[i].slot * getpagesize());
+	for (int i = 0; i < PLACES; i++)
+		return_into(self, i, order[i], i % 2 ? getpagesize() - i : i / 2);
 }
 
 FIXTURE_TEARDOWN(build_id)
@@ -215,6 +230,42 @@ TEST_F(build_id, names_file_and_offset)
 		self->addresses[j] = address;
 	}
 	expect_translation(_metadata, self, variant, &caller, map);
+}
+
+/*
+ * What an entry becomes does not depend on the entries before it, at either end of a mapping and
+ * whatever is mapped next to it. The helper keeps no hold on the files.
+ *
+ * A file's lock ends with the last reference to it.
+ */
+TEST_F(build_id, entries_are_independent)
+{
+	/* The mapping, and then whether it is its last byte. */
+	static const char path[PLACES][3] = {
+		"a0", "b0", "b1", "a1", "a0", "b1", "a0", "a1", "b0", "a1", "b1"
+	};
+	struct caller caller;
+	int map = start_translator(_metadata, self, variant, &caller);
+
+	for (int pair = 0; pair < MAPPINGS * MAPPINGS; pair++) {
+		for (int i = 0; i < PLACES; i++)
+			return_into(self, i, path[i][0] == 'a' ? pair / MAPPINGS : pair % MAPPINGS,
+				    path[i][1] == '1' ? getpagesize() - 1 : 0);
+		NAMED_CHECK(beside_another,
+			    expect_translation(_metadata, self, variant, &caller, map));
+	}
+
+	for (int i = 0; i < MAPPINGS; i++)
+		ASSERT_EQ(0, munmap(self->places[i].start, getpagesize()));
+	for (int kind = 0; kind < FILE_KINDS; kind++) {
+		char name[32];
+		int again;
+
+		sprintf(name, "/proc/self/fd/%d", self->files[kind].fd);
+		again = open(name, O_RDONLY);
+		ASSERT_EQ(0, flock(self->files[kind].fd, LOCK_EX) ?: close(self->files[kind].fd));
+		EXPECT_THAT(!flock(again, LOCK_EX | LOCK_NB), "file %d is still held", kind);
+	}
 }
 
 /* An address in no mapping stays as it is, though an ELF file is mapped right above it. */

@@ -172,34 +172,48 @@ TEST_F(function, is_named)
 	NAMED_CHECK(function_address, EXPECT_EQ(function.address, program.watch->result));
 }
 
+/* Opens @probe on the first instruction past the entry that a call runs. */
+static void open_inside(struct __test_metadata *_metadata, struct event *probe)
+{
+	for (int offset = ENTRY_BYTES + 1; offset < ENTRY_BYTES + 32; offset++) {
+		probe->attr.probe_offset = offset;
+		if (event_open(probe, TARGET_SELF, NULL))
+			continue;
+		source_kernel_calls.cause(1);
+		if (READ_VALUE(probe))
+			return;
+		event_close(probe);
+	}
+	ASSERT_THAT(false, "no kprobe inside the function is hit");
+}
+
 /*
- * On a kprobe inside a function, bpf_get_func_ip() gives 0. If that was placed by its address,
- * BPF_TASK_FD_QUERY gives the address and no name.
- *
- * A return address in a callchain is sure to be an instruction, and to be reached.
+ * On a kprobe inside a function, bpf_get_func_ip() gives 0, and BPF_TASK_FD_QUERY the offset. If
+ * the kprobe was placed by its address, that gives the address and no name.
  * Source: include/uapi/linux/bpf.h, bpf_get_func_ip() and BPF_TASK_FD_QUERY.
  */
 TEST(kprobe_inside_a_function)
 {
 	struct event probe = event_of_hook(_metadata, &hook_kprobe);
-	struct words returns = sampled_kernel_part(_metadata, &stack_tracepoint);
 	struct program program = load_program(_metadata, "context", "function_of_probe", false);
-	char name[] = "unchanged";
+	char name[sizeof(KPROBE_FUNCTION)];
 	struct fd_query query = { sizeof(name), name };
 
-	REQUIRE(lacks_kernel_addresses() ?: lacks_sys_admin());
-	probe.attr.kprobe_func = 0;
-	do {
-		returns = words_from(returns, 1);
-		REQUIRE(returns.count ? NULL : "needs a caller that can be probed");
-		probe.attr.kprobe_addr = returns.at[0];
-	} while (event_open(&probe, TARGET_SELF, NULL));
+	/* A kernel that steps an instruction wrongly runs its own code wrongly. */
+	REQUIRE(lacks_disposable() ?: lacks_kernel_addresses() ?: lacks_sys_admin());
+	open_inside(_metadata, &probe);
 	ASSERT_OK(set_bpf(&probe, program.fd));
 	program.watch->result = 1;
-	stack_tracepoint.cause(NULL);
-
+	source_kernel_calls.cause(1);
 	EXPECT_EQ(0, program.watch->result);
 	ASSERT_OK(task_fd_query(getpid(), probe.fd, &query));
+	EXPECT_EQ(probe.attr.probe_offset, query.offset);
+
+	event_close(&probe);
+	probe.attr.kprobe_func = 0;
+	probe.attr.kprobe_addr = kernel_symbol_address(KPROBE_FUNCTION) + query.offset;
+	ASSERT_OPEN(&probe, TARGET_SELF, NULL);
+	ASSERT_OK(set_bpf(&probe, program.fd) ?: task_fd_query(getpid(), probe.fd, &query));
 	EXPECT_STREQ("", name);
 	EXPECT_EQ(probe.attr.kprobe_addr, query.address);
 }

@@ -11,6 +11,13 @@
 
 #define SYSCALL_EXIT	"syscalls/sys_exit_getpgid"
 
+/* A kprobe on a function's entry may go behind a landing pad, or to ftrace's call on powerpc. */
+#if defined(__x86_64__) || defined(__i386__)
+#define ENTRY_BYTES	4
+#else
+#define ENTRY_BYTES	16
+#endif
+
 struct hook {
 	const struct source *source;
 	const char *program;

@@ -124,14 +124,11 @@ FIXTURE_TEARDOWN(report)
 {
 }
 
-/* With indirect branch tracking, a kprobe goes behind the function's first instruction. */
-#define LANDING_PAD	4
-
 static void expect_address(struct __test_metadata *_metadata, const struct hook *hook,
 			   __u64 expected, __u64 seen)
 {
-	if (hook->source != &source_kernel_calls || seen != expected + LANDING_PAD)
-		EXPECT_EQ(expected, seen);
+	EXPECT_BETWEEN(expected, seen,
+		       expected + (hook->source == &source_kernel_calls ? ENTRY_BYTES : 0));
 }
 
 #define EXPECT_LINE(fdinfo, format, ...) do {					\

@@ -283,7 +283,7 @@ TEST_F(stack_map, gives_a_stack_away)
 
 /*
  * A stack map's key has 4 bytes, and its value a whole number of entries, from 1 to
- * kernel.perf_event_max_stack. Anything else is EINVAL.
+ * kernel.perf_event_max_stack. Anything else is EINVAL, and more than 2^31 stacks are E2BIG.
  * Source: no written promise; stack_map_alloc() in kernel/bpf/stackmap.c.
  */
 TEST(stack_map_has_limits)
@@ -302,6 +302,7 @@ TEST(stack_map_has_limits)
 		EXPECT_ERROR(EINVAL, stack_map_create(4, entry + entry / 2, 1, flags));
 		EXPECT_ERROR(EINVAL, stack_map_create(8, entry, 1, flags));
 		EXPECT_ERROR(EINVAL, stack_map_create(4, entry, 0, flags));
+		EXPECT_ERROR(E2BIG, stack_map_create(4, entry, (1U << 31) + 1, flags));
 		EXPECT_ERROR(EINVAL, stack_map_create(4, entry, 1, flags | BPF_F_NO_PREALLOC));
 	}
 }

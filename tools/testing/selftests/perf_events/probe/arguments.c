@@ -199,8 +199,8 @@ TEST_F(defined, name_has_several_places)
 TEST_F(defined, nonsense_is_refused)
 {
 	static const char * const endings[] = {
-		" @symbol", " $arg1", " $current", " " FIRST ":symstr", " this_cpu_ptr(" FIRST ")",
-		" @+x", "x", "%retur", "(", "(2", "(2)x", "(x)",
+		" @symbol", " $arg1", " $current", " this_cpu_ptr(" FIRST ")", " @+x", "x",
+		"%retur", "(", "(2", "(2)x", "(x)",
 	};
 
 	/* The refusals would push the user's own out of tracefs's error_log. */
@@ -216,6 +216,9 @@ TEST_F(defined, nonsense_is_refused)
 	EXPECT_ERROR(EINVAL, probe_define(UPROBES, "p:" PROBE_NAME " " SELF_EXE));
 	EXPECT_ERROR(EINVAL, probe_define(UPROBES, "p:" PROBE_NAME " " KPROBE_FUNCTION));
 	EXPECT_ERROR(ENOENT, tracepoint_find(&self->probe.tracepoint, PROBE_NAME));
+	NAMED_CHECK(no_kernel_symbols,
+		    EXPECT_ERROR(EINVAL, probe_define(UPROBES, "p:" PROBE_NAME " %s %s:symstr",
+						      self->place, FIRST)));
 }
 
 /*

@@ -37,6 +37,29 @@ static inline bool tracefs_offers(const char *syntax)
 	return !tracefs_read(readme, sizeof(readme), "README") && strstr(readme, syntax);
 }
 
+/* The first line of a file in tracefs that has @text, or "". Valid until the next call. */
+static inline const char *line_with(struct __test_metadata *_metadata, const char *file,
+				    const char *text)
+{
+	static char content[1024 * 1024];
+	char *line, *rest = content;
+
+	ASSERT_OK(tracefs_read(content, sizeof(content), file));
+	while ((line = strsep(&rest, "\n")) && !strstr(line, text))
+		;
+	return line ?: "";
+}
+
+/* The hits, and for a kprobe the misses, of @name in a profile, which does not show its group. */
+static inline const char *profile_of(struct __test_metadata *_metadata, const char *file,
+				     const char *name)
+{
+	const char *line = line_with(_metadata, file, name);
+
+	ASSERT_THAT(*line, "%s lacks %s", file, name);
+	return strstr(line, name) + strlen(name);
+}
+
 /* A sampler of PROBE_NAME. The macros below want one as self->probe. */
 struct sampled_probe {
 	struct tracepoint tracepoint;
@@ -51,7 +74,7 @@ static inline void sample_defined(struct __test_metadata *_metadata, struct samp
 	ASSERT_OK(tracepoint_find(&probe->tracepoint, PROBE_NAME));
 	event_init(&probe->event, PERF_TYPE_TRACEPOINT, probe->tracepoint.id);
 	probe->event.attr.sample_period = 1;
-	probe->event.attr.sample_type = PERF_SAMPLE_RAW;
+	probe->event.attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_RAW;
 	probe->event.filter = filter;
 	ASSERT_OPEN_RING(&probe->event, TARGET_SELF, &probe->ring, 64 * 1024);
 }
@@ -74,6 +97,18 @@ bytes_in(struct __test_metadata *_metadata, const struct sampled_probe *probe, c
 
 	ASSERT_THAT(!err, "field %s: %s", field, errname(err));
 	return bytes;
+}
+
+/* From @padding on, the record has only the zeroes that align it. */
+static inline void expect_end_at(struct __test_metadata *_metadata,
+				 const struct sampled_probe *probe, const char *padding)
+{
+	const char *end = (char *)probe->sample.raw.at + probe->sample.raw.count;
+
+	EXPECT_BETWEEN(0, end - padding, sizeof(__u64) - 1);
+	while (padding < end && !*padding)
+		padding++;
+	EXPECT_THAT(padding == end, "the padding has the byte %#x", *padding);
 }
 
 #define TAKE_SAMPLE()	(self->probe.sample = NEXT_SAMPLE(&self->probe.ring))

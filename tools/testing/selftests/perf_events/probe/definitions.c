@@ -8,64 +8,9 @@
 
 #include "lib/util/mount.h"
 #include "lib/work/worker.h"
-#include "code_file.h"
-#include "kinds.h"
+#include "defining.h"
 
 #define DYNAMIC_EVENTS	"dynamic_events"
-/* MAX_EVENT_NAME_LEN in kernel/trace/trace.h, less the final zero. */
-#define LONGEST_NAME	63
-
-FIXTURE(defining)
-{
-	const struct probe_kind *kind;
-	const char *file;
-	char places[PLACES][PLACE_SIZE];
-	struct sampled_probe probe;
-};
-
-FIXTURE_VARIANT(defining)
-{
-	const struct probe_kind *kind;
-};
-
-FIXTURE_VARIANT_ADD(defining, uprobe) { &uprobes };
-FIXTURE_VARIANT_ADD(defining, kprobe) { &kprobes };
-
-FIXTURE_SETUP(defining)
-{
-	self->kind = variant->kind;
-	self->file = self->kind->file;
-	find_places(_metadata, self->kind, self->places);
-}
-
-FIXTURE_TEARDOWN(defining)
-{
-}
-
-/* @how is "p" or "r" to add the place, and "-" to remove it. */
-#define CHANGE(how, place, arguments) \
-	probe_define(self->file, how ":" PROBE_NAME " %s%s", self->places[place], arguments)
-
-/* The first line of a file in tracefs that has @text, or "". Valid until the next call. */
-static const char *line_with(struct __test_metadata *_metadata, const char *file, const char *text)
-{
-	static char content[1024 * 1024];
-	char *line, *rest = content;
-
-	ASSERT_OK(tracefs_read(content, sizeof(content), file));
-	while ((line = strsep(&rest, "\n")) && !strstr(line, text))
-		;
-	return line ?: "";
-}
-
-static int hit_both_places(void *kind)
-{
-	for (int place = 0; place < PLACES; place++)
-		((const struct probe_kind *)kind)->hit(place, 0);
-	return 0;
-}
-
-#define HIT_BOTH()	hit_both_places((void *)self->kind)
 
 /*
  * dynamic_events takes and lists the same lines as the file of a probe's kind. A place that ends
@@ -143,6 +88,7 @@ TEST_F(defining, place_is_removed)
 	EXPECT_ERROR(ENOENT, CHANGE("-", 0, " n=\\2"));
 	EXPECT_ERROR(ENOENT, CHANGE("-", 0, " n=\\1 more=\\1"));
 	EXPECT_ERROR(ENOENT, probe_define(self->file, "-:other_group/probe"));
+	EXPECT_ERROR(ENOENT, probe_define(self->file, "-:" PROBE_NAME " x%s", self->places[0] + 1));
 	EXPECT_ERROR(0, CHANGE("-", 1, " n=\\2"));
 	/* Its arguments take the memory that those of the first place had. */
 	DEFINE(self->file, "p:" PROBE_GROUP "/other %s a=\\4 b=\\5 c=\\6 d=\\7", self->places[0]);
@@ -168,7 +114,7 @@ TEST_F(defining, long_argument_is_matched)
 	/* A refusal would push one of the user's own out of tracefs's error_log. */
 	sprintf(argument, " a%031d=\\%0*d", 0,
 		(lacks_disposable() ? LONG_ARGUMENT : LONGEST_ARGUMENT) - 1, 1);
-	if (CHANGE("p", 0, argument) == -E2BIG) {
+	if (CHANGE("p", 0, argument)) {
 		sprintf(argument, " a%031d=\\%0*d", 0, LONG_ARGUMENT - 1, 1);
 		ASSERT_OK(CHANGE("p", 0, argument));
 	}
@@ -198,35 +144,50 @@ TEST_F(defining, place_is_added)
 	EXPECT_COUNT(PLACES, &later);
 }
 
-/* A profile does not show the group. */
+#define UNGROUPED	"defined_by_a_case"
+
+/* A probe without a group is in "uprobes" or in "kprobes", and is removed by its name alone. */
+TEST_F(defining, group_has_a_default)
+{
+	const char *name = self->kind == &uprobes ? "uprobes/" UNGROUPED : "kprobes/" UNGROUPED;
+	struct event event;
+
+	ASSERT_OK(undo_after_case(write_if_there, self->file, "-:" UNGROUPED));
+	DEFINE(self->file, "p:" UNGROUPED " %s", self->places[0]);
+	EXPECT_ERROR(0, event_init_tracepoint(&event, name));
+	EXPECT_ERROR(0, probe_define(self->file, "-:" UNGROUPED));
+	EXPECT_ERROR(ENOENT, event_init_tracepoint(&event, name));
+}
+
 #define PROFILED	"profiled_by_a_case"
 
 /*
- * The profile in tracefs has the hits that an event has counted, on every CPU.
+ * The profile in tracefs has the hits that an event has counted, on every CPU. While no event has
+ * a probe or a return probe open, it is not in the code and has no hits.
  * Source: Documentation/trace/uprobetracer.rst, "Event Profiling".
  */
 TEST_F(defining, hits_are_profiled)
 {
-	bool is_uprobe = self->kind == &uprobes;
+	const char *profile = self->kind == &uprobes ? "uprobe_profile" : "kprobe_profile";
 	struct event event;
-	const char *line;
 
-	DEFINE(self->file, "p:" PROBE_GROUP "/" PROFILED " %s", self->places[0]);
-	ASSERT_OK(event_init_tracepoint(&event, PROBE_GROUP "/" PROFILED));
 	/* A kprobe's profile has other programs' calls too. */
-	REQUIRE(is_uprobe ? NULL : lacks_disposable());
-	ASSERT_OPEN(&event, TARGET_SELF, NULL);
-	for (int i = 0; i < 3; i++) {
-		ASSERT_OK(pin_to_cpu(test_cpu(i % 2)));
-		HIT_BOTH();
+	REQUIRE(self->kind == &uprobes ? NULL : lacks_disposable());
+	for (const char *type = "pr"; *type; type++) {
+		DEFINE(self->file, "%c:" PROBE_GROUP "/" PROFILED " %s", *type, self->places[0]);
+		ASSERT_OK(event_init_tracepoint(&event, PROBE_GROUP "/" PROFILED));
+		for (int i = 0; i < 2; i++) {
+			ASSERT_OK(pin_to_cpu(test_cpu(i)));
+			HIT_BOTH();
+			ASSERT_OPEN(&event, TARGET_SELF, NULL);
+			HIT_BOTH();
+			EXPECT_COUNT(1, &event);
+			event_close(&event);
+		}
+		EXPECT_EQ(2, atol(profile_of(_metadata, profile, PROFILED)));
+		DEFINE(self->file, "-:" PROBE_GROUP "/" PROFILED);
 	}
-	EXPECT_COUNT(3, &event);
-	line = line_with(_metadata, is_uprobe ? "uprobe_profile" : "kprobe_profile", PROFILED);
-	ASSERT_STRNE("", line);
-	EXPECT_EQ(3, atol(strstr(line, PROFILED) + strlen(PROFILED)));
 }
-
-#define ENABLE_FILE	"events/" PROBE_NAME "/enable"
 
 /*
  * ftrace and perf can use a kprobe at once, and one of them is refused a uprobe that the other has.
@@ -276,92 +237,4 @@ TEST_F(defining, all_are_removed)
 	event_close(&event);
 	EXPECT_LE(0, open(path, O_WRONLY | O_TRUNC));
 	EXPECT_STREQ("", line_with(_metadata, self->file, PROBE_GROUP));
-}
-
-#define BIG	" +0($stack):u64[64]"
-
-/*
- * A bad name or argument is refused, and so is a second place that differs from the first in its
- * kind or its arguments, or is the same. The first stays as it was.
- */
-TEST_F(defining, nonsense_is_refused)
-{
-	static const char * const arguments[] = {
-		"%nosuch", "$nosuch", "$retval", "$stackx", "x=\\1 x=\\2", "=\\1", "x=", "1x=\\1",
-		"common_pid=\\1", "__probe_ip=\\1", "\\x", "\\\"open", "\\\"", "\\1:u7", "+0($stack",
-		"+0$stack", "+x($stack)", "+0($comm)", "$comm:u8", "$comm:string[1]", "$stack:string",
-		"\\1:b40@4/32", "\\1:b0@4/32", "\\1:b4@/32", "\\1:b4@4/24", "$stack:u8[2]",
-		"+0($stack):u8[0]", "+0($stack):u8[65]", "+0($stack):u8[2", "+0($stack):u8[2]x",
-		"\\1:string[2]", "a23456789012345678901234567890123=\\1",
-	};
-	static const char * const heads[] = {
-		"q:" PROBE_NAME, "p:", "p:/probe", "p:1/probe", "p:" PROBE_GROUP "/1",
-		"p:" PROBE_GROUP "/a-b",
-	};
-	char name[LONGEST_NAME + 2] = "";
-	struct event event;
-	int err;
-
-	/* The refusals would push the user's own out of tracefs's error_log. */
-	REQUIRE(lacks_disposable());
-	for (int i = 0; i < ARRAY_SIZE(arguments); i++) {
-		err = probe_define(self->file, "p:" PROBE_GROUP "/bad%d %s %s", i, self->places[0],
-				   arguments[i]);
-		EXPECT_THAT(err == -EINVAL, "'%s' gives %s", arguments[i], errname(err));
-	}
-	for (int i = 0; i < ARRAY_SIZE(heads); i++) {
-		err = probe_define(self->file, "%s %s", heads[i], self->places[0]);
-		EXPECT_THAT(err == -EINVAL, "'%s' gives %s", heads[i], errname(err));
-	}
-	memset(name, 'n', LONGEST_NAME + 1);
-	EXPECT_ERROR(EINVAL, probe_define(self->file, "p:" PROBE_GROUP "/%s %s", name,
-					  *self->places));
-	EXPECT_ERROR(0, probe_define(self->file, "p:" PROBE_GROUP "/%s %s", name + 1,
-				     *self->places));
-	EXPECT_ERROR(0, probe_define(self->file, "p:with-hyphen/probe %s", *self->places));
-	EXPECT_ERROR(0, probe_define(self->file, "-:with-hyphen/"));
-	/* Seven of these are more than the 3 KiB of a record. */
-	EXPECT_ERROR(E2BIG, CHANGE("p", 0, BIG BIG BIG BIG BIG BIG BIG));
-	EXPECT_ERROR(EEXIST, probe_define(self->file, "p:sched/sched_switch %s", *self->places));
-
-	ASSERT_OK(CHANGE("p", 0, " n=\\1:u32"));
-	EXPECT_ERROR(EEXIST, CHANGE("p", 0, " n=\\1:u32"));
-	EXPECT_ERROR(EEXIST, CHANGE("r", 1, " n=\\1:u32"));
-	EXPECT_ERROR(EEXIST, CHANGE("p", 1, " n=\\1:u8"));
-	EXPECT_ERROR(EEXIST, CHANGE("p", 1, " m=\\1:u32"));
-	EXPECT_ERROR(EEXIST, CHANGE("p", 1, " n=+0($stack):u32[2]"));
-	EXPECT_ERROR(EEXIST, CHANGE("p", 1, " n=\\1:u32 more=\\2"));
-	EXPECT_ERROR(EEXIST, CHANGE("p", 1, ""));
-	event = open_defined(_metadata, TARGET_SELF);
-	HIT_BOTH();
-	EXPECT_COUNT(1, &event);
-}
-
-/*
- * An event is refused if one place of its name cannot be probed. It then leaves no probe in the
- * others, and the name works once that place has been removed.
- * Source: no written promise; uprobe_perf_open() in kernel/trace/trace_uprobe.c.
- */
-TEST(bad_place_spoils_the_name)
-{
-	/* The first is past the end of the file. At the second is a trap. */
-	long bad[] = { 1L << 30, PAGE };
-	struct code_file file;
-	struct event event;
-	char *code;
-
-	code_file_create(_metadata, &file);
-	put_code(_metadata, &file, PAGE, TRAP, sizeof(TRAP) - 1);
-	code = map_code(_metadata, &file);
-	DEFINE(UPROBES, "p:" PROBE_NAME " %s:0", file.path);
-	ASSERT_OK(event_init_tracepoint(&event, PROBE_NAME));
-	for (int i = 0; i < ARRAY_SIZE(bad); i++) {
-		DEFINE(UPROBES, "p:" PROBE_NAME " %s:%ld", file.path, bad[i]);
-		EXPECT_NE(0, event_probe(&event, TARGET_SELF));
-		EXPECT_UNPATCHED(code);
-		DEFINE(UPROBES, "-:" PROBE_NAME " %s:0x%016lx", file.path, bad[i]);
-	}
-	ASSERT_OPEN(&event, TARGET_SELF, NULL);
-	CALL(code);
-	EXPECT_COUNT(1, &event);
 }

@@ -3,6 +3,8 @@
  * A probe on a function's first instruction, for each way into the kernel. On x86-64 the first hit
  * may turn a long NOP, as USDT has them, into a call of a trampoline that makes a system call.
  */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -37,13 +39,30 @@ FIXTURE_VARIANT_ADD(entry, stepped) { ENTRY_STEPPED };
 FIXTURE_VARIANT_ADD(entry, nop) { ENTRY_NOP };
 FIXTURE_VARIANT_ADD(entry, long_nop) { ENTRY_LONG_NOP };
 
+static PROBED void make_syscall(long number)
+{
+	_exit(syscall(number) < 0 ? errno : 0);
+}
+
+/* Returns a child's wait status. A seccomp filter may kill for the attempt. */
+static int status_after_syscall(long number)
+{
+	int status = -1;
+	pid_t child = fork();
+
+	if (!child) {
+		prctl(PR_SET_DUMPABLE, 0);
+		make_syscall(number);
+	}
+	waitpid(child, &status, 0);
+	return status;
+}
+
 /* Other kernels refuse its prefix. USDT's users tell them apart in the same way. */
 static const char *lacks_long_nop_probes(void)
 {
-#ifdef __x86_64__
-	if (syscall(SYSCALL_UPROBE) < 0 && errno == EPROTO)
+	if (!lacks_x86_code() && status_after_syscall(SYSCALL_UPROBE) == W_EXITCODE(EPROTO, 0))
 		return NULL;
-#endif
 	return "needs an x86-64 kernel that optimizes uprobes on 10-byte NOPs";
 }
 
@@ -235,23 +254,42 @@ TEST_F(entry, comes_and_goes)
 	EXPECT_EQ(1, read_semaphore(NULL));
 }
 
-static PROBED void make_syscall(long number)
+/* As a container's filter does with the calls that are newer than it. */
+static int refuse_new_calls(void *unused)
 {
-	_exit(syscall(number) < 0 ? errno : 0);
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, SYSCALL_URETPROBE, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	return prctl(PR_SET_DUMPABLE, 0) ?: prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ?:
+	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		     &(struct sock_fprog){ ARRAY_SIZE(code), code });
 }
 
-/* Returns a child's wait status. */
-static int status_after_syscall(long number)
+/*
+ * Probes and return probes work in a task whose seccomp filter does not know the system calls that
+ * their trampolines make.
+ * Source: commit "seccomp: passthrough uretprobe systemcall without filtering"; commit "seccomp:
+ * passthrough uprobe systemcall without filtering".
+ */
+TEST_F(entry, passes_a_seccomp_filter)
 {
-	int status = -1;
-	pid_t child = fork();
+	struct event returns = self->event;
+	struct worker confined;
 
-	if (!child) {
-		prctl(PR_SET_DUMPABLE, 0);
-		make_syscall(number);
-	}
-	waitpid(child, &status, 0);
-	return status;
+	REQUIRE(lacks_x86_code());
+	ASSERT_OK(worker_fork(&confined));
+	returns.attr.config = ON_RETURN;
+	ASSERT_OPEN(&self->event, TARGET_TASK(confined.pid), NULL);
+	ASSERT_OPEN(&returns, TARGET_TASK(confined.pid), NULL);
+	if (worker_call(&confined, refuse_new_calls, NULL))
+		SKIP_CASE("needs CONFIG_SECCOMP_FILTER");
+	ASSERT_OK(worker_call(&confined, run_entry, self));
+	EXPECT_COUNT(STEP_RUNS, &self->event);
+	EXPECT_COUNT(STEP_RUNS, &returns);
 }
 
 /*
@@ -267,8 +305,8 @@ TEST(trampoline_syscalls_refuse_others)
 	REQUIRE(lacks_x86_code());
 	event = uprobe_on(_metadata, "make_syscall", ON_RETURN);
 	status = status_after_syscall(SYSCALL_URETPROBE);
-	/* An older kernel, or a seccomp filter, gives an error. */
-	if (WIFEXITED(status) && WEXITSTATUS(status))
+	/* An older kernel, or a seccomp filter, refuses the call. */
+	if (WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status) == SIGSYS)
 		SKIP_CASE("needs a kernel with the uretprobe system call");
 	EXPECT_EQ(W_EXITCODE(0, SIGILL), status);
 

@@ -33,9 +33,9 @@ FIXTURE_TEARDOWN(kernel_fetching)
 }
 
 static void probe_a_read(struct __test_metadata *_metadata, FIXTURE_DATA(kernel_fetching) * self,
-			 char type, const char *arguments)
+			 const char *type, const char *arguments)
 {
-	DEFINE(KPROBES, "%c:" PROBE_NAME " vfs_read %s", type, arguments);
+	DEFINE(KPROBES, "%s:" PROBE_NAME " vfs_read %s", type, arguments);
 	sample_defined(_metadata, &self->probe, NULL);
 	ASSERT_EQ(READ_SIZE - 2, pread(self->fd, self->buffer, READ_SIZE, READ_POSITION));
 	TAKE_SAMPLE();
@@ -64,7 +64,7 @@ TEST_F(kernel_fetching, numbered_arguments)
 /* A kprobe fetches numbers, arrays and strings from the kernel's memory. */
 TEST_F(kernel_fetching, kernel_memory)
 {
-	PROBE_A_READ('p',
+	PROBE_A_READ("p",
 		     "position=+0($arg4):s64 bytes=+1($arg4):u8[4] text=+1($arg4):string bad=+0($arg3):string");
 	EXPECT_FIELD(READ_POSITION, "position");
 	ASSERT_EQ(4, BYTES("bytes").count);
@@ -82,7 +82,8 @@ TEST_F(kernel_fetching, arguments_at_the_return)
 {
 	if (!tracefs_offers("kernel return probes support"))
 		SKIP_CASE("needs a kernel whose kretprobes fetch $argN");
-	PROBE_A_READ('r',
+	/* Other programs that sleep in a read meanwhile each take an instance. */
+	PROBE_A_READ("r4096",
 		     "count=$arg3 position=+0($arg4):s64 result=$retval buffer=$arg2 again=$arg3");
 	EXPECT_FIELD(READ_SIZE, "count");
 	EXPECT_FIELD(READ_POSITION + READ_SIZE - 2, "position");
@@ -100,7 +101,7 @@ TEST_F(kernel_fetching, named_arguments)
 	REQUIRE(lacks_kernel_btf());
 	if (!tracefs_offers("<argname>[->field"))
 		SKIP_CASE("needs CONFIG_PROBE_EVENTS_BTF_ARGS");
-	PROBE_A_READ('p',
+	PROBE_A_READ("p",
 		     "$arg* size=file->f_inode->i_size name=file->f_path.dentry->d_name.name:string");
 	EXPECT_FIELD((unsigned long)self->buffer, "buf");
 	EXPECT_FIELD(READ_SIZE, "count");
@@ -113,7 +114,7 @@ TEST_F(kernel_fetching, file_name)
 {
 	if (!tracefs_offers("%pd/%pD"))
 		SKIP_CASE("needs a kernel whose kprobes have the type %pD");
-	PROBE_A_READ('p', "name=$arg1:%pD count=$arg3");
+	PROBE_A_READ("p", "name=$arg1:%pD count=$arg3");
 	EXPECT_TEXT("memfd:" READ_FILE, "name");
 	EXPECT_FIELD(READ_SIZE, "count");
 }
@@ -130,7 +131,7 @@ TEST_F(kernel_fetching, current_task)
 	ASSERT_EQ(0, sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK,
 					&(struct sched_param){}));
 	ASSERT_EQ(0, prctl(PR_SET_NAME, "current"));
-	PROBE_A_READ('p',
+	PROBE_A_READ("p",
 		     "direct=$current->pid cast=(task_struct)($current)->tgid name=$current->comm:string set=$current->sched_reset_on_fork clear=$current->in_execve argv=$current->mm->arg_start");
 	EXPECT_FIELD(FIELD("common_pid"), "direct");
 	EXPECT_FIELD(FIELD("common_pid"), "cast");
@@ -176,7 +177,7 @@ TEST_F(kernel_fetching, symbols_and_addresses)
 	snprintf(arguments, sizeof(arguments), "words=@%#llx:x64[5] %s",
 		 kernel_symbol_address("do_exit") - 2 * sizeof(__u64),
 		 "before=@do_exit-16:x64 at=@do_exit:x64 after=@do_exit+16:x64");
-	PROBE_A_READ('p', arguments);
+	PROBE_A_READ("p", arguments);
 	memcpy(words, BYTES("words").at, sizeof(words));
 	EXPECT_NE(words[2], words[4]);
 	EXPECT_FIELD(words[0], "before");

@@ -94,6 +94,72 @@ TEST_F(kprobe, on_every_instruction)
 	EXPECT_BETWEEN(start + last, NEXT_SAMPLE(&self->probe.ring).ip, start + last + 1);
 }
 
+/* With indirect branch tracking, a kprobe at offset 0 is moved here. */
+#define LANDING_PAD	4
+
+/* Defines PROBE_NAME on the first instruction past @offset, and returns its offset. */
+static int define_after(struct __test_metadata *_metadata, int offset)
+{
+	while (probe_define(KPROBES, "p:" PROBE_NAME " " KPROBE_FUNCTION "+%d", ++offset))
+		ASSERT_GT(MOST_BYTES, offset);
+	return offset;
+}
+
+#define AT_OFFSET	":" PROBE_NAME " " KPROBE_FUNCTION "+%d"
+
+/*
+ * Two offsets in one function are two places: each is listed with its offset, and is removed by
+ * it alone. A kprobe without a name has the offset in the one that it gets.
+ * Source: Documentation/trace/kprobetrace.rst, "Synopsis of kprobe_events".
+ */
+TEST_F(kprobe, offset_is_part_of_the_place)
+{
+	int first, second;
+	char text[128];
+
+	/* The refusals would push the user's own out of tracefs's error_log. */
+	REQUIRE(lacks_disposable() ?: lacks_argument_registers() ?:
+		lacks_probe_definitions(KPROBES));
+	first = define_after(_metadata, LANDING_PAD);
+	second = define_after(_metadata, first);
+	EXPECT_ERROR(ENOENT, probe_define(KPROBES, "-:" PROBE_NAME " " KPROBE_FUNCTION));
+	EXPECT_ERROR(ENOENT, probe_define(KPROBES, "-:" PROBE_NAME " " OTHER_KPROBE_FUNCTION "+%d",
+					  second));
+	EXPECT_ERROR(0, probe_define(KPROBES, "-" AT_OFFSET, first));
+	EXPECT_ERROR(ENOENT, probe_define(KPROBES, "-" AT_OFFSET, first));
+	sprintf(text, "p" AT_OFFSET, second);
+	EXPECT_STREQ(text, line_with(_metadata, KPROBES, PROBE_NAME));
+
+	DEFINE(KPROBES, "p:" PROBE_GROUP "/ " KPROBE_FUNCTION "+%d", first);
+	sprintf(text, PROBE_GROUP "/p_" KPROBE_FUNCTION "_%d", first);
+	EXPECT_ERROR(0, event_init_tracepoint(&self->event, text));
+}
+
+/*
+ * tracefs takes a kprobe and a kretprobe by address, and removes one by the place that it lists.
+ * Source: Documentation/trace/kprobetrace.rst, MEMADDR.
+ */
+TEST_F(kprobe, is_defined_by_address)
+{
+	REQUIRE(lacks_probe_definitions(KPROBES) ?: lacks_kernel_addresses());
+	for (const char *type = "pr"; *type; type++) {
+		struct event event;
+		const char *listed;
+
+		DEFINE(KPROBES, "%c:" PROBE_NAME " %#llx", *type,
+		       kernel_symbol_address(KPROBE_FUNCTION));
+		event = open_defined(_metadata, TARGET_SELF);
+		source_kernel_calls.cause(3);
+		EXPECT_COUNT(3, &event);
+		event_close(&event);
+
+		listed = strstr(line_with(_metadata, KPROBES, PROBE_NAME), ":" PROBE_NAME " 0x");
+		ASSERT_TRUE(listed);
+		EXPECT_ERROR(ENOENT, probe_define(KPROBES, "-:" PROBE_NAME " 0x1"));
+		ASSERT_OK(probe_define(KPROBES, "-%s", listed));
+	}
+}
+
 /*
  * With a kprobe on each of its instructions, a function still makes its calls, also through a
  * pointer, and is returned to.
@@ -157,13 +223,15 @@ static __u64 returns_of_sleepers(struct __test_metadata *_metadata, struct event
 
 /*
  * A kretprobe with MAXACTIVE instances counts the returns of that many calls that sleep at once,
- * and misses the others, which return rightly. One of the kprobe PMU has at least 10.
+ * and misses the others, which return rightly and are in its profile. It is listed with that
+ * number. One of the kprobe PMU has at least 10.
  * Source: Documentation/trace/kprobetrace.rst, MAXACTIVE; Documentation/trace/kprobes.rst, "Return
  * Probes".
  */
 TEST_F(kprobe, returns_need_an_instance)
 {
 	struct event exits;
+	char *misses;
 
 	/* Other programs' calls would take the instances. */
 	REQUIRE(lacks_disposable() ?: lacks_argument_registers());
@@ -177,6 +245,10 @@ TEST_F(kprobe, returns_need_an_instance)
 	DEFINE(KPROBES, "r2:" PROBE_NAME " " SLEEPING_FUNCTION);
 	ASSERT_OK(event_init_tracepoint(&exits, PROBE_NAME));
 	EXPECT_EQ(2, returns_of_sleepers(_metadata, self->event, exits, 3));
+	EXPECT_STREQ("r2:" PROBE_NAME " " SLEEPING_FUNCTION,
+		     line_with(_metadata, KPROBES, PROBE_NAME));
+	EXPECT_EQ(2, strtol(profile_of(_metadata, "kprobe_profile", " probe "), &misses, 10));
+	EXPECT_EQ(1, atol(misses));
 }
 
 /*

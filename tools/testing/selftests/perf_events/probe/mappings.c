@@ -154,36 +154,57 @@ TEST_F(mapped, probe_outlasts_mprotect)
 	EXPECT_UNPATCHED(hidden + PAGE);
 }
 
+struct moves {
+	char *code, *elsewhere;
+};
+
+/* Makes three calls. Away and back: only a page of the same mapping can join it. */
+static int move_and_grow(void *argument)
+{
+	struct moves *moves = argument;
+	char *code = moves->code, *moved = moves->elsewhere;
+
+	if (munmap(code + 2 * PAGE, PAGE) ||
+	    mremap(code, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, moved) != moved)
+		return -errno;
+	call_increment(moved);
+	if (mremap(moved, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, code) != code)
+		return -errno;
+	call_increment(code);
+	if (mremap(code, 2 * PAGE, 3 * PAGE, 0) != code)
+		return -errno;
+	return call_increment(code + 2 * PAGE);
+}
+
 /*
  * mremap() moves a probed page and makes no second copy of it, also where the page joins the
  * mapping next to it. A mapping that grows gets the probes of its new part.
+ *
+ * A kernel that loses a page reports a BUG when it frees the address space. With a child on this
+ * CPU, that happens before the case ends.
  * Source: commit "mm: fix uprobe pte be overwritten when expanding vma".
  */
 TEST_F(mapped, probe_moves_and_grows)
 {
-	char *code = map_code(_metadata, &self->file), *moved;
+	struct moves moves = {
+		map_code(_metadata, &self->file),
+		map_pages(_metadata, &self->file, 0, 1, EXECUTABLE, MAP_PRIVATE),
+	};
+	struct worker mover;
 	struct event event;
 
-	/* A kernel that gets this wrong loses a page, and reports a BUG. */
 	REQUIRE(lacks_disposable());
-	moved = map_pages(_metadata, &self->file, 0, 1, EXECUTABLE, MAP_PRIVATE);
-	ASSERT_EQ(0, munmap(code + 2 * PAGE, PAGE));
 	DEFINE(UPROBES, "p:" PROBE_NAME " %s:0", self->file.path);
 	DEFINE(UPROBES, "p:" PROBE_NAME " %s:%ld", self->file.path, 2 * PAGE);
-	event = open_defined(_metadata, TARGET_SELF);
+	ASSERT_OK(pin_to_cpu(test_cpu(0)) ?: worker_fork(&mover));
+	event = open_defined(_metadata, TARGET_TASK(mover.pid));
 
-	/* Away and back: only a page of the same mapping can join it. */
-	ASSERT_EQ(moved, mremap(code, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, moved));
-	CALL(moved);
-	ASSERT_EQ(code, mremap(moved, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, code));
-	CALL(code);
-	code = mremap(code, 2 * PAGE, 3 * PAGE, MREMAP_MAYMOVE);
-	ASSERT_NE(MAP_FAILED, code);
-	CALL(code + 2 * PAGE);
+	EXPECT_EQ(42, worker_call(&mover, move_and_grow, &moves));
 	EXPECT_COUNT(3, &event);
 	event_close(&event);
-	EXPECT_UNPATCHED(code);
-	EXPECT_UNPATCHED(code + 2 * PAGE);
+	EXPECT_EQ(false, worker_call(&mover, differs_from_increment, moves.code));
+	EXPECT_EQ(false, worker_call(&mover, differs_from_increment, moves.code + 2 * PAGE));
+	ASSERT_OK(worker_exit(&mover));
 }
 
 /*
@@ -231,6 +252,49 @@ TEST_F(mapped, child_keeps_its_probe)
 	EXPECT_UNPATCHED(code);
 	EXPECT_EQ(42, worker_call(&child, call_increment, code));
 	EXPECT_COUNT(1, &childs);
+}
+
+struct copies {
+	char *whole, *before, *from;
+};
+
+/* Returns a bit for each place that is not as it should be after the first hit. */
+static int hit_one_copy(void *argument)
+{
+	struct copies *copies = argument;
+
+	call_increment(copies->whole + PAGE);
+	return differs_from_increment(copies->whole + PAGE) |
+	       differs_from_increment(copies->from) << 1 |
+	       !!memcmp(copies->before + PAGE, TRAP, sizeof(TRAP) - 1) << 2;
+}
+
+/*
+ * The first hit in a child that no event watches takes the probe out of each of its mappings of
+ * that place. A trap in another file, at the same offset and next to the probed file, stays.
+ * Source: include/linux/uprobes.h, UPROBE_HANDLER_REMOVE; details from unapply_uprobe() in
+ * kernel/events/uprobes.c.
+ */
+TEST_F(mapped, unwatched_child_loses_each_copy)
+{
+	struct copies copies = {
+		.whole = map_code(_metadata, &self->file),
+		.from = map_pages(_metadata, &self->file, 1, 1, EXECUTABLE, MAP_PRIVATE),
+	};
+	struct code_file other;
+	struct worker child;
+	struct event event;
+
+	code_file_create(_metadata, &other);
+	copies.before = map_pages(_metadata, &other, 0, 2, WRITABLE, MAP_PRIVATE);
+	memcpy(copies.before + PAGE, TRAP, sizeof(TRAP) - 1);
+	ASSERT_EQ(copies.before, mmap(copies.before, PAGE, EXECUTABLE, MAP_PRIVATE | MAP_FIXED,
+				      self->file.fd, 0));
+	event = open_uprobe_in(_metadata, &self->file, PAGE, 0);
+	ASSERT_OK(worker_fork(&child));
+	EXPECT_EQ(0, worker_call(&child, hit_one_copy, &copies));
+	CALL(copies.from);
+	EXPECT_COUNT(1, &event);
 }
 
 /*
@@ -316,4 +380,43 @@ TEST_F(mapped, overlay_is_seen_through)
 	CALL(early);
 	CALL(map_code(_metadata, &file));
 	EXPECT_COUNT(2, &event);
+}
+
+#define UNMOUNT()	(umount("/tmp") ? -errno : 0)
+
+/*
+ * A uprobe holds its file for as long as it is open or defined, and one that is refused holds
+ * nothing. The file system can then be unmounted.
+ * Source: umount(2), EBUSY; details from free_trace_uprobe() in kernel/trace/trace_uprobe.c.
+ */
+TEST_F(mapped, file_is_let_go)
+{
+	struct code_file file;
+	struct event event;
+
+	REQUIRE(lacks_probe_definitions(UPROBES) ?: lacks_private_mounts());
+	if (mount("tmpfs", "/tmp", "tmpfs", 0, NULL))
+		SKIP_CASE("needs CONFIG_TMPFS");
+	code_file_fill(_metadata, &file, open("/tmp/libcode.so.1", O_CREAT | O_RDWR, 0700));
+	close(file.fd);
+	strcpy(file.path, "/tmp");
+	event = uprobe_in(_metadata, &file, 0, 0);
+	EXPECT_ERROR(EINVAL, event_probe(&event, TARGET_SELF));
+	strcpy(file.path, "/tmp/libcode.so.1");
+	event = uprobe_in(_metadata, &file, 1L << 30, 0);
+	EXPECT_ERROR(EINVAL, event_probe(&event, TARGET_SELF));
+	/* These would push the user's own out of tracefs's error_log. */
+	if (!lacks_disposable()) {
+		EXPECT_ERROR(EINVAL, probe_define(UPROBES, "p:" PROBE_NAME " /tmp:0"));
+		EXPECT_ERROR(EINVAL, probe_define(UPROBES, "p:" PROBE_NAME " %s:0 $x", file.path));
+	}
+
+	event = open_uprobe_in(_metadata, &file, 0, 0);
+	ASSERT_EQ(-EBUSY, UNMOUNT());
+	DEFINE(UPROBES, "p:" PROBE_GROUP "/ %s:0", file.path);
+	event_close(&event);
+	ASSERT_EQ(-EBUSY, UNMOUNT());
+	/* Its name is the file's, up to the first dot. */
+	DEFINE(UPROBES, "-:" PROBE_GROUP "/p_libcode_0x0");
+	EXPECT_ERROR(0, UNMOUNT());
 }

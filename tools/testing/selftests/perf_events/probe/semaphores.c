@@ -76,6 +76,29 @@ TEST_F(semaphore, is_raised_when_mapped)
 	EXPECT_SEMAPHORE(1, data);
 }
 
+/* A semaphore can be the first thing in its mapping or the last, and is not looked for beside it. */
+TEST_F(semaphore, is_at_an_edge)
+{
+	short *data = map_data(_metadata, &self->file, MAP_PRIVATE);
+	const int last = PAGE / sizeof(*data) - 1;
+	short *below = (short *)map_pages(_metadata, &self->file, CODE_PAGES - 1, 1, WRITABLE,
+					  MAP_PRIVATE);
+	struct event events[2];
+
+	map_code(_metadata, &self->file);
+	for (int i = 0; i < 2; i++) {
+		__u64 offset = DATA_OFFSET + i * last * sizeof(*data);
+
+		events[i] = open_uprobe_in(_metadata, &self->file, i * PAGE,
+					   offset << SEMAPHORE_SHIFT);
+	}
+	EXPECT_EQ(1, data[0]);
+	EXPECT_EQ(1, data[last]);
+	EXPECT_UNPATCHED(below);
+	event_close(&events[1]);
+	EXPECT_EQ(0, data[last]);
+}
+
 static int map_and_read_semaphore(void *file)
 {
 	short *data = mmap(NULL, PAGE, WRITABLE, MAP_PRIVATE, ((struct code_file *)file)->fd,

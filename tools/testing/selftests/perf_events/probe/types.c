@@ -104,18 +104,6 @@ TEST_F(fetching, bit_fields)
 	EXPECT_FIELD(NEGATIVE, "all");
 }
 
-/* From @padding on, the record has only the zeroes that align it. */
-static void expect_end_at(struct __test_metadata *_metadata, FIXTURE_DATA(fetching) * self,
-			  const char *padding)
-{
-	const char *end = (char *)self->probe.sample.raw.at + self->probe.sample.raw.count;
-
-	EXPECT_BETWEEN(0, end - padding, sizeof(__u64) - 1);
-	while (padding < end && !*padding)
-		padding++;
-	EXPECT_THAT(padding == end, "the padding has the byte %#x", *padding);
-}
-
 #define UNREADABLE	((char *)16)
 
 /*
@@ -143,7 +131,7 @@ TEST_F(fetching, arrays_of_strings)
 			EXPECT_STREQ(texts[i], next);
 		next += locations[i] >> 16;
 	}
-	expect_end_at(_metadata, self, next);
+	expect_end_at(_metadata, &self->probe, next);
 }
 
 /* With a second copy, it fits the page in which a uprobe gathers its arguments. */
@@ -170,7 +158,7 @@ TEST_F(fetching, strings_of_any_length)
 		EXPECT_TEXT(end - lengths[i], "text");
 		EXPECT_TEXT(end - lengths[i], "again");
 		EXPECT_TEXT("end", "last");
-		expect_end_at(_metadata, self, (char *)BYTES("last").at + sizeof("end"));
+		expect_end_at(_metadata, &self->probe, (char *)BYTES("last").at + sizeof("end"));
 	}
 	HIT_AND_SAMPLE(end);
 	NAMED_CHECK(empty_string_is_fetched, EXPECT_EQ(sizeof(""), BYTES("text").count));
@@ -178,7 +166,7 @@ TEST_F(fetching, strings_of_any_length)
 	EXPECT_EQ(0, BYTES("text").count);
 	EXPECT_FIELD(7, "number");
 	EXPECT_TEXT("end", "last");
-	expect_end_at(_metadata, self, (char *)BYTES("last").at + sizeof("end"));
+	expect_end_at(_metadata, &self->probe, (char *)BYTES("last").at + sizeof("end"));
 }
 
 /*
@@ -244,7 +232,8 @@ TEST_F(fetching, most_arguments)
 	}
 	/* The refusal would push one of the user's own out of tracefs's error_log. */
 	if (!lacks_disposable())
-		EXPECT_ERROR(E2BIG, probe_define(self->kind->file,
-						 "p:" PROBE_GROUP "/more %s %s \\0",
-						 self->places[0], arguments));
+		NAMED_CHECK(one_more_is_refused,
+			    EXPECT_ERROR(E2BIG, probe_define(self->kind->file,
+							     "p:" PROBE_GROUP "/more %s %s \\0",
+							     self->places[0], arguments)));
 }
