@@ -1,19 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An ioctl must take effect whatever the event's tasks are doing on another CPU. */
+#include <sys/wait.h>
+
 #include "lib/harness/expect.h"
 #include "lib/work/rival.h"
 #include "common.h"
 
-/* Each case makes rounds for so long, but at least until one has overlapped. */
-#define RACING_NS	(60 * NSEC_PER_MSEC)
-#define RACING_ROUNDS	64
+/*
+ * A case passes once its two sides have met so often, however long a busy machine takes for that.
+ * That is over ten times as often as an x86 kernel with the defect needs on average.
+ */
+#define RESET_MEETINGS	4000
+#define FORK_MEETINGS	40
+#define RACING_NS	(3 * NSEC_PER_SEC)
 #define RACING_HITS	1000
 #define RACING_RESETS	100
+/* Enough for a fork to spend much of its time on them. */
+#define RACING_EVENTS	32
 
 struct ioctl_race {
-	struct event event;
-	/* Of the rival's work: hits that it has begun, and hits that are complete. */
+	struct event events[RACING_EVENTS];
+	/* Of the rival's hits or forks: those that it has begun, and those that are complete. */
 	__u64 begun, ended;
+	/* How often the rival was seen at work in the middle of the caller's. */
+	int meetings;
 	/* The first count that was too high after a reset, and the most that it could be. */
 	__u64 count, most;
 	bool enables;
@@ -27,7 +37,6 @@ FIXTURE(ioctl_race)
 	struct rival rival;
 	struct sweep sweep;
 	__u64 deadline;
-	int rounds, overlaps;
 };
 
 FIXTURE_SETUP(ioctl_race)
@@ -35,14 +44,10 @@ FIXTURE_SETUP(ioctl_race)
 	REQUIRE(lacks_two_cpus());
 	self->race = shared_memory(sizeof(*self->race));
 	ASSERT_TRUE(self->race);
-	INIT_FROM(&self->race->event, &source_syscalls);
-	self->race->event.attr.inherit = 1;
 	ASSERT_OK(pin_to_cpu(test_cpu(0)));
 	keep_own_events(_metadata);
-	ASSERT_OPEN(&self->race->event, TARGET_SELF, NULL);
-	/* The rival has a copy of the event, and its children inherit from that. */
-	ASSERT_OK(rival_start(&self->rival, test_cpu(1)));
-	self->deadline = clock_ns(CLOCK_MONOTONIC) + RACING_NS;
+	/* If it is permitted. The rival inherits it. */
+	avoid_preemption(0);
 }
 
 FIXTURE_TEARDOWN(ioctl_race)
@@ -51,26 +56,29 @@ FIXTURE_TEARDOWN(ioctl_race)
 		rival_stop(&self->rival);
 }
 
-/* Runs a round, or returns false if there have been enough. */
-static bool race_again(struct __test_metadata *_metadata, FIXTURE_DATA(ioctl_race) * self,
-		       race_fn caller, race_fn rival)
+/* The rival has a copy of each event, and its children inherit from those. */
+static void start_race(struct __test_metadata *_metadata, FIXTURE_DATA(ioctl_race) * self,
+		       int events)
 {
-	int overlapped;
-
-	if (!__test_passed(_metadata))
-		return false;
-	if (clock_ns(CLOCK_MONOTONIC) > self->deadline) {
-		if (self->overlaps)
-			return false;
-		if (self->rounds >= RACING_ROUNDS)
-			INCONCLUSIVE("the two sides never overlapped");
+	for (struct event *event = self->race->events; events--; event++) {
+		INIT_FROM(event, &source_syscalls);
+		event->attr.inherit = 1;
+		ASSERT_OPEN(event, TARGET_SELF, NULL);
 	}
-	overlapped = rival_race(&self->rival, (race_fn[]){ caller, rival }, self->race,
-				&self->sweep);
-	ASSERT_OK(overlapped);
+	ASSERT_OK(rival_start(&self->rival, test_cpu(1)));
+	self->deadline = clock_ns(CLOCK_MONOTONIC) + RACING_NS;
+}
+
+/* Runs a round, or returns false if the sides have had their @meetings. */
+static bool race_again(struct __test_metadata *_metadata, FIXTURE_DATA(ioctl_race) * self,
+		       race_fn caller, race_fn rival, int meetings)
+{
+	if (!__test_passed(_metadata) || self->race->meetings >= meetings)
+		return false;
+	if (clock_ns(CLOCK_MONOTONIC) > self->deadline)
+		INCONCLUSIVE("the two sides seldom ran at the same time");
+	ASSERT_OK(rival_race(&self->rival, (race_fn[]){ caller, rival }, self->race, &self->sweep));
 	ASSERT_OK(self->race->err[CALLER] ?: self->race->err[RIVAL]);
-	self->rounds++;
-	self->overlaps += overlapped;
 	return true;
 }
 
@@ -93,10 +101,12 @@ static void reset_and_read(void *arg, enum side side)
 		__u64 ended = __atomic_load_n(&race->ended, __ATOMIC_SEQ_CST);
 		struct counts counts = {};
 
-		race->err[side] = event_ioctl(&race->event, PERF_EVENT_IOC_RESET, 0) ?:
-				  event_read(&race->event, &counts);
+		race->err[side] = event_ioctl(race->events, PERF_EVENT_IOC_RESET, 0) ?:
+				  event_read(race->events, &counts);
 		race->count = counts.value[0];
 		race->most = __atomic_load_n(&race->begun, __ATOMIC_SEQ_CST) - ended;
+		/* A rival that has lost its CPU can be in the middle of one hit. */
+		race->meetings += race->most > 1;
 	}
 }
 
@@ -109,33 +119,52 @@ TEST_F(ioctl_race, reset_reaches_a_counting_event)
 {
 	const struct ioctl_race *race = self->race;
 
-	while (race_again(_metadata, self, reset_and_read, hit_in_a_burst))
+	start_race(_metadata, self, 1);
+	while (race_again(_metadata, self, reset_and_read, hit_in_a_burst, RESET_MEETINGS))
 		NAMED_CHECK(reset_while_counting,
 			    EXPECT_THAT(race->count <= race->most,
 					"it counts %llu of at most %llu hits since a reset",
 					race->count, race->most));
 }
 
+/* A fork takes the events in the order of their opening, so this way the two have to cross. */
 static void toggle(void *arg, enum side side)
 {
 	struct ioctl_race *race = arg;
+	bool met = false;
 
-	race->err[side] = race->enables ? event_enable(&race->event) : event_disable(&race->event);
+	for (int i = RACING_EVENTS - 1; i >= 0 && !race->err[side]; i--) {
+		race->err[side] = (race->enables ? event_enable : event_disable)(&race->events[i]);
+		met |= __atomic_load_n(&race->begun, __ATOMIC_SEQ_CST) >
+		       __atomic_load_n(&race->ended, __ATOMIC_SEQ_CST);
+	}
+	race->meetings += met;
 	race->enables = !race->enables;
 }
 
+/* Unlike child_start(), it does not wait for the child, which would spread the sweep thin. */
 static void fork_child(void *arg, enum side side)
 {
 	struct ioctl_race *race = arg;
+	pid_t child;
 
-	race->child = child_start(make_syscalls, NULL);
+	__atomic_add_fetch(&race->begun, 1, __ATOMIC_SEQ_CST);
+	child = fork();
+	if (!child) {
+		raise(SIGSTOP);
+		_exit(make_syscalls(NULL));
+	}
+	__atomic_add_fetch(&race->ended, 1, __ATOMIC_SEQ_CST);
+	race->child = child;
+	race->err[side] = child < 0 ? -errno : 0;
 }
 
 static void finish_child(void *arg, enum side side)
 {
 	struct ioctl_race *race = arg;
 
-	race->err[side] = child_finish(race->child);
+	race->err[side] = waitpid(race->child, NULL, WUNTRACED) < 0 ? -errno :
+			  child_finish(race->child);
 }
 
 /*
@@ -147,15 +176,20 @@ static void finish_child(void *arg, enum side side)
 TEST_F(ioctl_race, toggle_reaches_a_new_grandchild)
 {
 	struct ioctl_race *race = self->race;
+	__u64 before[RACING_EVENTS] = {};
 
-	while (race_again(_metadata, self, toggle, fork_child)) {
-		__u64 before = READ_VALUE(&race->event), counted;
-
+	start_race(_metadata, self, RACING_EVENTS);
+	while (race_again(_metadata, self, toggle, fork_child, FORK_MEETINGS)) {
 		ASSERT_OK(rival_call(&self->rival, finish_child, race) ?: race->err[RIVAL]);
-		counted = READ_VALUE(&race->event) - before;
-		NAMED_CHECK(grandchild_follows,
-			    EXPECT_THAT(counted == (race->enables ? 0 : HITS),
-					"after the event was %s, the grandchild counts %llu of %d",
-					race->enables ? "disabled" : "enabled", counted, HITS));
+		for (int i = 0; i < RACING_EVENTS && __test_passed(_metadata); i++) {
+			__u64 counted = READ_VALUE(&race->events[i]) - before[i];
+
+			before[i] += counted;
+			NAMED_CHECK(grandchild_follows,
+				    EXPECT_THAT(counted == (race->enables ? 0 : HITS),
+						"after the event was %s, the grandchild counts %llu of %d",
+						race->enables ? "disabled" : "enabled",
+						counted, HITS));
+		}
 	}
 }
