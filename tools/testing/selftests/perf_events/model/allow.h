@@ -193,7 +193,8 @@ static inline bool upsets_times(const struct model *model, const struct step *st
 	int task = step->place, next = step->op == SWITCH ? step->other : task;
 
 	for_each_event(event, model) {
-		if ((step->op == FORK || step->op == SWITCH) && event->cpu == model->cpu[task] &&
+		if ((step->op == FORK || step->op == SWITCH || step->op == EXEC) &&
+		    event->cpu == model->cpu[task] &&
 		    (shares_cgroup_clock(model, event, task, next) ||
 		     shares_cgroup_clock(model, event, next, task)))
 			return true;

@@ -54,6 +54,14 @@ static inline bool stops_following(const struct span *span, int place)
 	       cgroup_events(span->before, cpu);
 }
 
+/* The first event starts a task's time. Before Linux 6.12, these all stop and restart it. */
+static inline bool starts_task_time(const struct model *model, const struct step *step, int task)
+{
+	if (step->op == OPEN || step->op == GROUP || step->op == ENABLE)
+		return model->events[step->event].copies[task].exists;
+	return step->op == EXEC && step->place == task;
+}
+
 /* Whether a task's own events may be scheduled in while the clock of @event is running. */
 static inline bool restarts_cgroup_clock(const struct span *span, const struct model_event *event)
 {
@@ -65,7 +73,7 @@ static inline bool restarts_cgroup_clock(const struct span *span, const struct m
 			    shares_cgroup_clock(&span->widest, event, task, next))
 				return true;
 		for_each_step(step, span->turn)
-			if (step->op == OPEN && step->place == task &&
+			if (starts_task_time(&span->widest, step, task) &&
 			    shares_cgroup_clock(&span->widest, event, task, task))
 				return true;
 	}
