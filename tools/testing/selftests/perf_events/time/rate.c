@@ -2,6 +2,7 @@
 /* perf's nanoseconds against those of the cycle counter, of the clock source and of timers. */
 #include <sched.h>
 
+#include "lib/cpu/cpumask.h"
 #include "lib/cpu/tick.h"
 #include "lib/event/user_time.h"
 #include "lib/harness/bracket.h"
@@ -15,6 +16,8 @@
  */
 #define MULTIPLIER_BITS	16
 #define TIMER_PERIODS	2
+/* Long beside a wake-up, even an emulated one. */
+#define WAKE_UP_NS	500000
 
 FIXTURE(rate)
 {
@@ -91,23 +94,45 @@ TEST_F(rate, of_the_raw_clock)
 	}
 }
 
-/* Returns the time by which a timer for @due has fired, and with it every earlier one. */
-static __u64 outlast_timer(struct __test_metadata *_metadata, timer_t timer, __u64 due)
+/* A CPU in nohz_full hands the case's timer to another, but keeps perf's. */
+static const char *lacks_local_timers(void)
 {
-	__u64 local = due + clock_offset_ns(CLOCK_MONOTONIC);
+	struct cpumask isolated;
+
+	if (!cpumask_read(&isolated, SYSFS_CPUS, "nohz_full") &&
+	    cpumask_test(&isolated, test_cpu(0)))
+		return "needs a first CPU that is not in nohz_full";
+	return lacks_high_res_timers() ?: lacks_tick_watch();
+}
+
+/*
+ * Waits for a timer at the end of @due, and returns the time by which it has fired, and with it
+ * every earlier one. The try counts only if the sample for @ring would interrupt the case itself.
+ */
+static __u64 outlast_timer(struct __test_metadata *_metadata, timer_t timer,
+			   const struct ring *ring, struct bracket due)
+{
+	__u64 local = due.most + clock_offset_ns(CLOCK_MONOTONIC), now = clock_ns(CLOCK_MONOTONIC);
 	struct itimerspec when = { .it_value = { local / NSEC_PER_SEC, local % NSEC_PER_SEC } };
 	siginfo_t info;
-	__u64 now;
+	long switches;
+	bool pending;
 
 	ASSERT_EQ(0, timer_settime(timer, TIMER_ABSTIME, &when, NULL));
-	/* One that is already due may fire without an interrupt. */
-	now = clock_ns(CLOCK_MONOTONIC);
-	if (now >= due)
+	/* A task that has just slept is less likely to be preempted. */
+	if (now + WAKE_UP_NS < due.least)
+		usleep((due.least - now - WAKE_UP_NS) / 1000 * 7 / 8);
+	switches = switch_count();
+	if (clock_ns(CLOCK_MONOTONIC) >= due.least)
 		discard_try();
-	else
-		usleep((due - now) / 1000 * 7 / 8);
-	/* An idle CPU would take longer to answer. PREEMPT_RT has a thread send the signal. */
-	while (take_signal(SIGRTMIN, &info))
+	do {
+		pending = take_signal(SIGRTMIN, &info);
+	} while (pending && ring_head(ring) == ring->page->data_tail);
+	if (switch_count() != switches)
+		discard_try();
+
+	/* PREEMPT_RT has a thread send the signal. */
+	while (pending && take_signal(SIGRTMIN, &info))
 		sched_yield();
 	return clock_ns(CLOCK_MONOTONIC);
 }
@@ -128,7 +153,7 @@ TEST_F(rate, of_samples)
 	timer_t timer;
 	long limit;
 
-	REQUIRE(lacks_cpu_events() ?: lacks_high_res_timers() ?: lacks_tick_watch());
+	REQUIRE(lacks_cpu_events() ?: lacks_local_timers());
 	ASSERT_OK(sysctl_get(SYSCTL_SAMPLE_RATE, &limit) ?: block_signal(SIGRTMIN));
 	if (limit <= TIMER_PERIODS * ticks_per_second())
 		SKIP_CASE("needs kernel.perf_event_max_sample_rate above two samples a tick");
@@ -150,10 +175,11 @@ TEST_F(rate, of_samples)
 		after = clock_ns(CLOCK_MONOTONIC);
 
 		for (int n = 1; n <= TIMER_PERIODS; n++) {
+			struct bracket expiry = { before + n * period, after + n * period };
 			struct bracket due = { n * period };
 			__u64 sampled;
 
-			due.most = outlast_timer(_metadata, timer, after + due.least) - before;
+			due.most = outlast_timer(_metadata, timer, &ring, expiry) - before;
 			/* After a whole period's delay, the kernel leaves a sample out. */
 			if (ring.page->lock > updates || due.most >= due.least + period)
 				discard_try();
