@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "lib/cpu/cpumask.h"
+#include "lib/machine/memory.h"
 #include "common.h"
 
 #define SYSCTL_MLOCK	"kernel/perf_event_mlock_kb"
@@ -100,24 +101,9 @@ static int count_room(struct __test_metadata *_metadata, FIXTURE_DATA(locked) * 
 	return room;
 }
 
-/* What the process has been charged against RLIMIT_MEMLOCK. */
-static long pinned_pages(struct __test_metadata *_metadata)
-{
-	FILE *status = fopen("/proc/self/status", "re");
-	char line[128];
-	long kb = -1;
-
-	ASSERT_NE(NULL, status);
-	while (fgets(line, sizeof(line), status) && sscanf(line, "VmPin: %ld", &kb) != 1)
-		;
-	fclose(status);
-	ASSERT_LE(0, kb);
-	return kb / (getpagesize() / 1024);
-}
-
 #define EXPECT_ROOM_AND_PINNED(room, pinned) do {				\
 	EXPECT_EQ(room, count_room(_metadata, self));				\
-	EXPECT_EQ(pinned, pinned_pages(_metadata));				\
+	EXPECT_EQ((pinned) * (getpagesize() / 1024), pinned_kb());		\
 } while (0)
 
 static void expect_ring_works(struct __test_metadata *_metadata, FIXTURE_DATA(locked) * self)
