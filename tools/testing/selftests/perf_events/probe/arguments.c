@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
+#include "lib/util/privilege.h"
 #include "kinds.h"
 
 #define NUMBER	0x8877665544332281ULL
@@ -76,7 +77,8 @@ TEST_F(defined, uprobe_fetches_numbers)
 	UPROBE_WITH("byte=" FIRST ":u8 half=" FIRST ":s16 word=" FIRST ":x32 whole=" FIRST
 		    " bits=" FIRST ":b12@4/32 constant=\\1234:u16 " SECOND);
 	EXPECT_FIELD((unsigned long)take_arguments, "__probe_ip");
-	EXPECT_FIELD(getpid(), "common_pid");
+	if (!lacks_first_pid_namespace())
+		EXPECT_FIELD(getpid(), "common_pid");
 	EXPECT_FIELD((__u8)NUMBER, "byte");
 	EXPECT_FIELD((__u16)NUMBER, "half");
 	EXPECT_FIELD((__u32)NUMBER, "word");

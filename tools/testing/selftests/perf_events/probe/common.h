@@ -60,6 +60,19 @@ static inline __u64 semaphore_config(struct __test_metadata *_metadata, int whic
 		<< SEMAPHORE_SHIFT;
 }
 
+/*
+ * Closes @event, the last on its place. While anything in the kernel still holds that place, a
+ * probe on it with another semaphore is refused.
+ */
+static inline void expect_release(struct __test_metadata *_metadata, struct event *event)
+{
+	struct event other = *event;
+
+	event_close(event);
+	other.attr.config = semaphore_config(_metadata, 1);
+	EXPECT_THAT(!event_probe(&other, TARGET_SELF), "the kernel holds on to the closed probe");
+}
+
 static inline int read_semaphore(void *unused)
 {
 	return __atomic_load_n(probe_semaphores, __ATOMIC_RELAXED);

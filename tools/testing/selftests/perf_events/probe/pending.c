@@ -65,8 +65,29 @@ static long sleep_and_fork(long unused)
 	return fork();
 }
 
+static long fork_and_exit(long unused)
+{
+	pid_t child = fork();
+
+	if (!child)
+		_exit(0);
+	return child_reap(child);
+}
+
+/*
+ * A task that exits with a return pending does not hold on to the probe.
+ * Source: no written promise; uprobe_free_utask() in kernel/events/uprobes.c.
+ */
+TEST_F(returns, end_at_an_exit)
+{
+	EXPECT_EQ(1, returning(fork_and_exit, 0));
+	EXPECT_CALLS(1, 1);
+	EXPECT_RELEASE();
+}
+
 /*
  * A return counts however long the call has taken, also in a child that is forked late in it.
+ * Neither holds on to the probe afterwards.
  * Source: Documentation/trace/uprobetracer.rst; details from hprobe_expire() in
  * kernel/events/uprobes.c.
  */
@@ -79,6 +100,7 @@ TEST_F(returns, of_a_long_call)
 	ASSERT_OK(child_reap(child));
 	EXPECT_EQ(8, returning(identity, 7));
 	EXPECT_CALLS(2, 2 + 1);
+	EXPECT_RELEASE();
 }
 
 struct removal {

@@ -146,6 +146,7 @@ static void *page_of(void *address)
 
 /*
  * A probe is in each mapping of its file, made before it or after, and moves with the mapping.
+ * None of them holds on to it when it is closed.
  * Source: Documentation/trace/uprobetracer.rst.
  */
 TEST_F(place, is_in_every_mapping)
@@ -168,13 +169,14 @@ TEST_F(place, is_in_every_mapping)
 	((void (*)(void))early)();
 	known_cause_calls(1);
 	EXPECT_COUNT(2 + 2, &self->event);
-	event_close(&self->event);
+	expect_release(_metadata, &self->event);
 	EXPECT_EQ(0, memcmp(self->first_bytes, early, sizeof(self->first_bytes)));
 }
 
 /*
  * A USDT semaphore counts the probed places that name it, in each watched process, also after an
- * exec. Several events on one place count once, and must agree about its semaphore.
+ * exec. Several events on one place count once, and must agree about its semaphore until
+ * the last is closed.
  * Source: commit 1cc33161a83d ("uprobes: Support SDT markers having reference count
  * (semaphore)").
  */
@@ -203,7 +205,7 @@ TEST_F(place, semaphore_counts_places)
 	event_close(&first);
 	event_close(&second);
 	EXPECT_EQ(1, worker_call(&worker, read_semaphore, NULL));
-	event_close(&twin);
+	expect_release(_metadata, &twin);
 	EXPECT_EQ(0, worker_call(&worker, read_semaphore, NULL));
 }
 

@@ -104,6 +104,7 @@ static long fork_two_deep(long unused)
 
 /*
  * A child that is forked inside probed functions returns from each of them, as its parent does.
+ * Neither holds on to the probe afterwards.
  * Source: commit 248d3a7b2f10 ("uprobes: Change uprobe_copy_process() to dup return_instances").
  */
 TEST_F(returns, in_a_forked_child)
@@ -114,6 +115,7 @@ TEST_F(returns, in_a_forked_child)
 		_exit(0);
 	ASSERT_OK(child_reap(child));
 	EXPECT_CALLS(2, 2 + 2);
+	EXPECT_RELEASE();
 }
 
 #ifdef __x86_64__

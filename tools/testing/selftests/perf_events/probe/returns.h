@@ -46,4 +46,9 @@ FIXTURE_TEARDOWN(returns)
 	EXPECT_COUNT(returned, &self->exits);					\
 } while (0)
 
+#define EXPECT_RELEASE() do {							\
+	event_close(&self->entries);						\
+	expect_release(_metadata, &self->exits);				\
+} while (0)
+
 #endif /* SUITE_PROBE_RETURNS_H */

@@ -78,7 +78,7 @@ static void catch_signal(struct __test_metadata *_metadata, int signal,
 
 /*
  * If a probed instruction faults, the handler sees it at its own address and without the trap
- * flag, and can have it run again.
+ * flag, and can have it run again. Neither step holds on to the probe.
  * Source: no written promise; arch_uprobe_abort_xol() in arch/x86/kernel/uprobes.c.
  */
 TEST_F(stepping, fault_is_at_the_instruction)
@@ -98,6 +98,7 @@ TEST_F(stepping, fault_is_at_the_instruction)
 	EXPECT_EQ(find_symbol(_metadata, "trapping_load").address, caught->registers[CONTEXT_IP]);
 	EXPECT_FALSE(IS_STEPPING(caught->registers));
 	EXPECT_COUNT(2, &event);
+	expect_release(_metadata, &event);
 }
 
 static noinline struct caught run_fault(const struct step *step)
