@@ -114,7 +114,8 @@ TEST_F(defining, hit_is_traced)
 	/* Removing a probe that ftrace has used empties the user's trace. */
 	REQUIRE(lacks_disposable());
 	if (self->kind == &uprobes)
-		sprintf(function, "%#llx", find_symbol(_metadata, self->kind->functions[0]).address);
+		sprintf(function, "%#llx",
+			find_symbol(_metadata, self->kind->functions[0]).address);
 	else
 		strcpy(function, self->places[0]);
 	ASSERT_OK(undo_after_case(write_if_there, ENABLE_FILE, "0"));

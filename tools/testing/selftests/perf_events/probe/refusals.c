@@ -152,14 +152,15 @@ TEST_F(defining, refusal_is_explained)
 		"p" BAD " ^no_such_function", "p" BAD " ^#+x", "r" BAD " ^#+20",
 		"p" BAD " ^get_kprobe", NULL
 	};
+	const char * const *own = self->kind == &uprobes ? of_uprobes : of_kprobes;
 
 	/* The refusals would push the user's own out of the log. */
 	REQUIRE(lacks_disposable());
 	ASSERT_OK(CHANGE("p", 0, " m=\\1 n=\\1:u32"));
 	for (int i = 0; i < ARRAY_SIZE(common); i++)
 		expect_explanation(_metadata, self, common[i]);
-	for (const char * const *own = self->kind == &uprobes ? of_uprobes : of_kprobes; *own; own++)
-		expect_explanation(_metadata, self, *own);
+	while (*own)
+		expect_explanation(_metadata, self, *own++);
 }
 
 /*

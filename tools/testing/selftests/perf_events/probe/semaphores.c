@@ -76,7 +76,7 @@ TEST_F(semaphore, is_raised_when_mapped)
 	EXPECT_SEMAPHORE(1, data);
 }
 
-/* A semaphore can be the first thing in its mapping or the last, and is not looked for beside it. */
+/* A semaphore can be the first thing in its mapping or the last, and no other is written. */
 TEST_F(semaphore, is_at_an_edge)
 {
 	short *data = map_data(_metadata, &self->file, MAP_PRIVATE);
