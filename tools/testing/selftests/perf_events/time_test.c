@@ -12,5 +12,6 @@
 #include "time/cgroups.c"
 #include "time/stamps.c"
 #include "time/rate.c"
+#include "time/sampling.c"
 
 SUITE_MAIN_WARM(&source_syscalls)
