@@ -91,6 +91,20 @@ static inline int renew_cgroups(struct stage *stage)
 	return err;
 }
 
+/*
+ * On a busy machine each step would wait for several time slices, which also widen its bracket.
+ * All tasks must have one priority, and with CONFIG_RT_GROUP_SCHED a cgroup may refuse it.
+ */
+static inline int take_priority(struct stage *stage)
+{
+	struct worker probe;
+	int err = worker_clone(&probe, 0, stage->features & WITH_CGROUPS ? stage->cgroups : NULL);
+
+	if (!err && !avoid_preemption(probe.pid))
+		avoid_preemption(0);
+	return err ?: worker_exit(&probe);
+}
+
 static inline int stage_open(struct stage *stage, unsigned int features)
 {
 	int err = source_syscalls.init(&stage->kinds[SYSCALLS]) ?:
@@ -105,9 +119,12 @@ static inline int stage_open(struct stage *stage, unsigned int features)
 		err = err ?: worker_prepare(&stage->tasks[task]);
 	if (features & WITH_THREADS)
 		err = err ?: board_open(&stage->board, &stage->board_fd);
-	err = err ?: worker_fork(&stage->ancestor);
 	if (features & WITH_CGROUPS)
 		err = err ?: create_cgroups(stage);
+	/* Long work would starve the kernel threads that the steps beside it wait for. */
+	if (features & WITH_TIMES && !(features & WITH_THREADS))
+		err = err ?: take_priority(stage);
+	err = err ?: worker_fork(&stage->ancestor);
 
 	/* Spares each sequence the patching of the kernel for the first event of a kind. */
 	for (int kind = 0; kind < KINDS; kind++)
