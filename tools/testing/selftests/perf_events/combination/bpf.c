@@ -89,19 +89,28 @@ FIXTURE_VARIANT(bpf_clock)
 {
 	enum perf_sw_ids id;
 	bool whole_cpu;
+	bool is_sibling;
 };
 
 FIXTURE_VARIANT_ADD(bpf_clock, task) { PERF_COUNT_SW_TASK_CLOCK };
 FIXTURE_VARIANT_ADD(bpf_clock, cpu) { PERF_COUNT_SW_CPU_CLOCK, true };
+FIXTURE_VARIANT_ADD(bpf_clock, sibling) { PERF_COUNT_SW_CPU_CLOCK, .is_sibling = true };
 
 FIXTURE_SETUP(bpf_clock)
 {
+	struct target target = variant->whole_cpu ? TARGET_CPU(test_cpu(0)) : TARGET_SELF;
+	struct event leader;
+
 	reader_load(_metadata, &self->reader);
 	ASSERT_OK(stopwatch_open(&self->watch));
 	event_init_software(&self->event, variant->id);
 	self->event.attr.disabled = 1;
-	reader_watch(_metadata, &self->reader, &self->event,
-		     variant->whole_cpu ? TARGET_CPU(test_cpu(0)) : TARGET_SELF);
+	leader = self->event;
+	leader.attr.disabled = 0;
+	if (variant->is_sibling)
+		ASSERT_OPEN(&leader, target, NULL);
+	ASSERT_OPEN(&self->event, target, variant->is_sibling ? &leader : NULL);
+	ASSERT_OK(event_map_set(self->reader.events, SLOT, self->event.fd));
 }
 
 FIXTURE_TEARDOWN(bpf_clock)

@@ -164,7 +164,6 @@ TEST_F(exit_record, every_field)
 {
 	struct scene *scene = &self->scene;
 	struct totals least = LEAST(scene, ONLY(EXITED)), most = MOST(scene, ONLY(EXITED));
-	const size_t pid_and_tid = 2 * sizeof(__u32);
 	struct record record;
 	int got, records = 0;
 
@@ -176,8 +175,7 @@ TEST_F(exit_record, every_field)
 		records++;
 		seen = find_member(_metadata, scene, record.sample.identifier);
 		ASSERT_EQ(scene->descendants[EXITED].pid, *(const __u32 *)record.body.at);
-		ASSERT_OK(counts_decode(&seen.counts, seen.format, record.body.at + pid_and_tid,
-					record.body.count - pid_and_tid));
+		ASSERT_OK(decode_exit_record(&seen.counts, seen.format, &record));
 		if (!(seen.format & PERF_FORMAT_GROUP))
 			expect_fields(_metadata, scene, &seen, &least, &most);
 	}

@@ -56,6 +56,15 @@ struct sighting {
 	struct counts counts;
 };
 
+/* A PERF_RECORD_READ has the pid and the tid, and then a struct read_format. */
+static inline int decode_exit_record(struct counts *counts, __u64 format,
+				     const struct record *record)
+{
+	const size_t ids = 2 * sizeof(__u32);
+
+	return counts_decode(counts, format, record->body.at + ids, record->body.count - ids);
+}
+
 static inline __u64 count_for(enum role role, const struct totals *totals)
 {
 	return role < SOURCES ? totals->hits[role] : role == CLOCK ? totals->clock : 0;

@@ -3,7 +3,6 @@
 #ifndef SUITE_MODEL_PERFORM_H
 #define SUITE_MODEL_PERFORM_H
 
-#include "clocks.h"
 #include "long_work.h"
 #include "predict.h"
 #include "stage.h"
@@ -12,7 +11,7 @@
 /* A step to take, and what came of it. */
 struct action {
 	const struct step *step;
-	/* How long its task is to spin first, or 0. Then what spin_job() returned. */
+	/* How long its task is to spin first, or 0. Then what timed_spin_job() returned. */
 	__u64 spin;
 	/* What a read gave, or how many calls long work has made meanwhile. */
 	__u64 count;
@@ -139,14 +138,14 @@ static inline int perform_on_task(struct stage *stage, const struct model *model
 	case SWITCH:
 		if (!spin)
 			return worker_switch_to(task, &stage->tasks[step->other]);
-		return worker_call_and_switch(task, spin_job, (void *)spin,
+		return worker_call_and_switch(task, timed_spin_job, (void *)spin,
 					      &stage->tasks[step->other]);
 	case MIGRATE:
 		return worker_pin(task, test_cpu(!model->cpu[step->place]));
 	case MOVE:
 		return cgroup_enter(&stage->cgroups[step->other], task->pid);
 	default:
-		spun = spin ? worker_call(task, spin_job, (void *)spin) : 0;
+		spun = spin ? worker_call(task, timed_spin_job, (void *)spin) : 0;
 		return worker_cause(task, work_of[step->kind], calls_in(step)) ?: spun;
 	}
 }

@@ -3,7 +3,6 @@
 #ifndef SUITE_MODEL_TIMES_H
 #define SUITE_MODEL_TIMES_H
 
-#include "clocks.h"
 #include "explain.h"
 #include "orders.h"
 #include "predict.h"
@@ -11,6 +10,14 @@
 enum time { ENABLED, RUNNING, TIMES };
 
 static const char *const time_names[TIMES] = { "time_enabled", "time_running" };
+
+/*
+ * After each turn the case goes to each CPU and reads its events, while all tasks sleep.
+ * Perf's clocks of two CPUs need not agree, so each has its own readings.
+ */
+struct visit {
+	__u64 arrived[CPUS], left[CPUS];
+};
 
 /* An event's times as last read, and how they may have grown since. */
 struct bracket {
@@ -27,7 +34,7 @@ struct span {
 	const struct outcome *outcome;
 	const struct event_doubts *doubts;
 	const struct visit *start, *end;
-	/* What spin_job() returned in the turn's only step, or 0. */
+	/* What timed_spin_job() returned in the turn's only step, or 0. */
 	__u64 spun;
 	/* Whatever may have been enabled during the turn, and what certainly was at its start. */
 	struct model widest, narrowest;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
 #include <sys/prctl.h>
 
+#include "lib/cpu/task.h"
 #include "stopwatch.h"
 
 int stopwatch_open_on(struct stopwatch *watch, pid_t pid)
@@ -81,4 +83,17 @@ __u64 stopwatch_now(struct stopwatch *watch)
 	stopwatch_ran(watch);
 	stopwatch_mark();
 	return stopwatch_take_mark(watch).time;
+}
+
+/* A task's CPU time comes from the same clock, and leaves out at most interrupts and steal time. */
+int timed_spin_job(void *ns)
+{
+	long switches = switch_count();
+	__u64 start = clock_ns(CLOCK_THREAD_CPUTIME_ID), spun;
+
+	do {
+		spun = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+	} while (spun < (unsigned long)ns);
+	/* At a switch, that and perf's time stop and start at different moments. */
+	return switch_count() == switches && spun < INT_MAX ? spun : 0;
 }

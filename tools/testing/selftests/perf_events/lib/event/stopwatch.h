@@ -36,4 +36,10 @@ struct instant stopwatch_take_mark(struct stopwatch *watch);
 /* Takes all records, and returns for how long the task had run by the last. */
 __u64 stopwatch_ran(struct stopwatch *watch);
 
+/*
+ * A worker's job for where a stopwatch would disturb, as it keeps contexts from being swapped.
+ * Spins for @ns, and returns a time for which the task was certainly on its CPU, or 0.
+ */
+int timed_spin_job(void *ns);
+
 #endif /* SUITE_STOPWATCH_H */
