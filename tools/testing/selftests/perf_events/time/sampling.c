@@ -1,63 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The samples of cpu-clock against a POSIX timer. Nothing limits how late an interrupt is, but the
- * timers of a CPU fire in order.
+ * When cpu-clock takes its samples. Nothing limits how late an interrupt is, but the timers of a
+ * CPU fire in order. So a POSIX timer is set on either side of each sample that is due, and the
+ * sample holds a count of those that have fired.
  */
-#include <sched.h>
-
-#include "lib/cpu/cpumask.h"
 #include "lib/cpu/tick.h"
 #include "lib/harness/bracket.h"
 #include "lib/machine/sysctl.h"
+#include "lib/machine/trace.h"
 #include "rate.h"
 
-#define TIMER_PERIODS	2
-/* Long beside a wake-up, even an emulated one. */
-#define WAKE_UP_NS	500000
+#define PERIODS		2
+#define TIMERS		(2 * PERIODS)
+/* Long beside a wake-up, even in an emulator on a busy host. */
+#define WAKE_UP_NS	30000000
+#define SIGNAL_SENT	"signal/signal_generate"
+/* One that no other program is likely to use. */
+#define TIMER_SIGNAL	55
+/* The flag is for an interrupt. With PREEMPT_RT a thread runs POSIX timers, and so out of order. */
+#define TIMER_FILTER	"sig == 55 && common_flags & 8"
 
 enum timing { BY_PERIOD, BY_FREQUENCY, WITH_A_PAUSE };
 
-/* A CPU in nohz_full hands the case's timer to another, but keeps perf's. */
-static const char *lacks_local_timers(void)
+/* Returns the period, which is about @wanted. */
+static __u64 open_sampler(struct __test_metadata *_metadata, struct group *group, struct ring *ring,
+			  enum timing timing, __u64 wanted)
 {
-	struct cpumask isolated;
+	struct event *clock = &group->member[0], *signals = &group->member[1];
 
-	if (!cpumask_read(&isolated, SYSFS_CPUS, "nohz_full") &&
-	    cpumask_test(&isolated, test_cpu(0)))
-		return "needs a first CPU that is not in nohz_full";
-	return lacks_high_res_timers() ?: lacks_tick_watch();
-}
-
-/*
- * Waits for a timer at the end of @due, and returns the time by which it has fired, and with it
- * every earlier one. The try counts only if the sample for @ring would interrupt the case itself.
- */
-static __u64 outlast_timer(struct __test_metadata *_metadata, timer_t timer,
-			   const struct ring *ring, struct bracket due)
-{
-	__u64 local = due.most + clock_offset_ns(CLOCK_MONOTONIC), now = clock_ns(CLOCK_MONOTONIC);
-	struct itimerspec when = { .it_value = { local / NSEC_PER_SEC, local % NSEC_PER_SEC } };
-	siginfo_t info;
-	long switches;
-	bool pending;
-
-	ASSERT_EQ(0, timer_settime(timer, TIMER_ABSTIME, &when, NULL));
-	/* A task that has just slept is less likely to be preempted. */
-	if (now + WAKE_UP_NS < due.least)
-		usleep((due.least - now - WAKE_UP_NS) / 1000 * 7 / 8);
-	switches = switch_count();
-	if (clock_ns(CLOCK_MONOTONIC) >= due.least)
-		discard_try();
-	do {
-		pending = take_signal(SIGRTMIN, &info);
-	} while (pending && ring_head(ring) == ring->page->data_tail);
-	if (switch_count() != switches)
-		discard_try();
-
-	/* PREEMPT_RT has a thread send the signal. */
-	while (pending && take_signal(SIGRTMIN, &info))
-		sched_yield();
-	return clock_ns(CLOCK_MONOTONIC);
+	event_init(clock, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	event_sample(clock, wanted, PERF_SAMPLE_READ);
+	if (timing == BY_FREQUENCY) {
+		clock->attr.freq = 1;
+		clock->attr.sample_freq = NSEC_PER_SEC / wanted;
+	}
+	ASSERT_OK(event_init_tracepoint(signals, SIGNAL_SENT));
+	signals->filter = TIMER_FILTER;
+	group->size = 2;
+	ASSERT_OK(group_open(group, TARGET_CPU(test_cpu(0))) ?: ring_map(ring, clock, 1));
+	return clock->attr.freq ? NSEC_PER_SEC / clock->attr.sample_freq : wanted;
 }
 
 static struct bracket timed_ioctl(struct __test_metadata *_metadata, const struct event *event,
@@ -85,68 +66,114 @@ static struct bracket start_sampling(struct __test_metadata *_metadata, const st
 				 start.most + restart.most - pause.least };
 }
 
-static void time_samples(struct __test_metadata *_metadata, timer_t timer, enum timing timing)
+static void set_timer(struct __test_metadata *_metadata, timer_t timer, __u64 due)
 {
-	__u64 period = MIN(tries.span / TIMER_PERIODS + tick_ns() / 4, NSEC_PER_SEC);
-	bool pauses = timing == WITH_A_PAUSE;
-	struct bracket origin;
-	struct event event;
-	struct ring ring;
-	__u32 updates;
+	__u64 local = due + clock_offset_ns(CLOCK_MONOTONIC);
+	struct itimerspec when = { .it_value = { local / NSEC_PER_SEC, local % NSEC_PER_SEC } };
 
-	event_init(&event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
-	event_sample(&event, period, PERF_SAMPLE_TIME);
-	event.attr.use_clockid = 1;
-	event.attr.clockid = CLOCK_MONOTONIC;
-	if (timing == BY_FREQUENCY) {
-		event.attr.freq = 1;
-		event.attr.sample_freq = NSEC_PER_SEC / period;
-		period = NSEC_PER_SEC / event.attr.sample_freq;
+	ASSERT_EQ(0, timer_settime(timer, TIMER_ABSTIME, &when, NULL));
+}
+
+/*
+ * Waits for the two timers around a sample that is due no sooner than @due. Returns whether the
+ * case itself was running meanwhile, as some kernels take no samples of some other tasks.
+ */
+static bool witness_sample(__u64 due)
+{
+	__u64 now = clock_ns(CLOCK_MONOTONIC);
+	siginfo_t info;
+	long switches;
+	bool awake;
+
+	/* Even a real-time task is preempted if it spins for long. */
+	if (now + WAKE_UP_NS < due)
+		usleep((due - now - WAKE_UP_NS) / 1000);
+	switches = switch_count();
+	awake = clock_ns(CLOCK_MONOTONIC) < due;
+	for (int fired = 0; fired < 2;)
+		fired += !take_signal(TIMER_SIGNAL, &info);
+	return awake && switch_count() == switches;
+}
+
+/* Returns when all timers have fired, and whether the case has kept up with them. */
+static bool enclose_samples(struct __test_metadata *_metadata, const timer_t timers[TIMERS],
+			    struct bracket origin, __u64 period)
+{
+	bool in_time = true;
+
+	for (int n = 1; n <= PERIODS; n++) {
+		set_timer(_metadata, timers[2 * n - 2], origin.least + n * period - 1);
+		set_timer(_metadata, timers[2 * n - 1], origin.most + n * period + 1);
 	}
-	ASSERT_OPEN_RING(&event, TARGET_CPU(test_cpu(0)), &ring, 1);
+	/* This also rules out a whole period's delay, after which the kernel skips a sample. */
+	for (int n = 1; n <= PERIODS; n++)
+		in_time &= witness_sample(origin.least + n * period);
+	return in_time;
+}
+
+static void judge_samples(struct __test_metadata *_metadata, const struct event *clock,
+			  struct ring *ring)
+{
+	if (READ_COUNTS(clock).value[1] != TIMERS)
+		SKIP_CASE("needs POSIX timers that fire in an interrupt of their own CPU");
+	for (int n = 1; n <= PERIODS; n++) {
+		struct record record;
+
+		ASSERT_THAT(ring_next(ring, &record) == 1, "sample %d comes late or never", n);
+		ASSERT_EQ(PERF_RECORD_SAMPLE, record.header.type);
+		EXPECT_THAT(record.sample.read.value[1] >= 2 * n - 1, "sample %d comes early", n);
+		EXPECT_THAT(record.sample.read.value[1] <= 2 * n - 1, "sample %d comes late", n);
+	}
+}
+
+static void time_samples(struct __test_metadata *_metadata, const timer_t timers[TIMERS],
+			 enum timing timing)
+{
+	bool pauses = timing == WITH_A_PAUSE, undisturbed;
+	struct bracket origin;
+	struct group group;
+	struct ring ring;
+	__u64 period = open_sampler(_metadata, &group, &ring, timing,
+				    MIN(tries.span + tick_ns() / 4, NSEC_PER_SEC));
 	/* Each start of the event updates the page once. Any more, and its timer was moved. */
-	updates = ring.page->lock + 2 * (1 + pauses);
-	origin = start_sampling(_metadata, &event, pauses * period / 4);
+	__u32 updates = ring.page->lock + 2 * (1 + pauses);
 
-	for (int n = 1; n <= TIMER_PERIODS; n++) {
-		struct bracket expiry = { origin.least + n * period, origin.most + n * period };
-		struct bracket due = { n * period };
-		__u64 sampled;
-
-		due.most = outlast_timer(_metadata, timer, &ring, expiry) - origin.least;
-		/* After a whole period's delay, the kernel leaves a sample out. */
-		if (ring.page->lock > updates || due.most >= due.least + period)
-			discard_try();
-		if (tries.discarded)
-			break;
-		sampled = NEXT_SAMPLE(&ring).time - origin.least;
-		EXPECT_BETWEEN(due.least, sampled, due.most);
-		if (n == TIMER_PERIODS)
-			require_narrow(due, sampled);
+	origin = start_sampling(_metadata, group.member, pauses * period / 8);
+	undisturbed = enclose_samples(_metadata, timers, origin, period) &&
+		      ring.page->lock <= updates;
+	ASSERT_OK(event_disable(group.member));
+	if (undisturbed) {
+		judge_samples(_metadata, group.member, &ring);
+		require_narrow((struct bracket){ period, period + origin.most - origin.least },
+			       period);
+	} else {
+		require_longer_try();
 	}
 	ring_unmap(&ring);
-	event_close(&event);
+	group_close(&group);
 }
 
 static void expect_timely_samples(struct __test_metadata *_metadata, enum timing timing)
 {
-	struct sigevent notify = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN };
-	timer_t timer;
+	struct sigevent notify = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = TIMER_SIGNAL };
+	timer_t timers[TIMERS];
 	long limit;
 
-	REQUIRE(lacks_cpu_events() ?: lacks_local_timers());
-	ASSERT_OK(sysctl_get(SYSCTL_SAMPLE_RATE, &limit) ?: block_signal(SIGRTMIN));
-	if (limit <= TIMER_PERIODS * ticks_per_second())
+	REQUIRE(lacks_cpu_events() ?: lacks_tracepoint(SIGNAL_SENT) ?: lacks_high_res_timers() ?:
+		lacks_tick_watch());
+	ASSERT_OK(sysctl_get(SYSCTL_SAMPLE_RATE, &limit) ?: block_signal(TIMER_SIGNAL));
+	if (limit <= PERIODS * ticks_per_second())
 		SKIP_CASE("needs kernel.perf_event_max_sample_rate above two samples a tick");
-	ASSERT_EQ(0, timer_create(CLOCK_MONOTONIC, &notify, &timer));
+	for (int i = 0; i < TIMERS; i++)
+		ASSERT_EQ(0, timer_create(CLOCK_MONOTONIC, &notify, &timers[i]));
 	UNTIL_NARROW {
-		time_samples(_metadata, timer, timing);
+		time_samples(_metadata, timers, timing);
 	}
 }
 
 /*
- * A sampling cpu-clock overflows each time that sample_period nanoseconds have passed: no sooner,
- * and no later than any other timer for that moment.
+ * A sampling cpu-clock overflows each time that sample_period nanoseconds have passed: after any
+ * timer for an earlier moment, and before any for a later one.
  * Source: perf_event_open(2), sample_period and PERF_COUNT_SW_CPU_CLOCK; details from
  * perf_swevent_hrtimer() in kernel/events/core.c.
  */

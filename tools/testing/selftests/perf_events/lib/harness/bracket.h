@@ -100,6 +100,12 @@ static inline void discard_try(void)
 	tries.discarded = true;
 }
 
+/* For one that could not be judged, perhaps because it was too short. */
+static inline void require_longer_try(void)
+{
+	tries.needed = 2 * tries.span;
+}
+
 static noinline __maybe_unused void require_narrow(struct bracket bracket, __u64 seen)
 {
 	__u64 doubt = MAX(bracket.most - seen, seen - bracket.least);
