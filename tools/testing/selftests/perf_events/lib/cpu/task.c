@@ -61,7 +61,12 @@ int pin_to_cpu(int cpu)
 int avoid_preemption(pid_t pid)
 {
 	const struct sched_param lowest = { .sched_priority = 1 };
+	struct rlimit allowed;
 
+	/* Desktop sessions hand this limit down, and it kills a real-time task that spins. */
+	getrlimit(RLIMIT_RTTIME, &allowed);
+	if (allowed.rlim_cur != RLIM_INFINITY)
+		return -EPERM;
 	return sched_setscheduler(pid, SCHED_RR, &lowest) ? -errno : 0;
 }
 
