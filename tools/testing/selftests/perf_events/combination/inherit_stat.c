@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* inherit_stat on several events, whose counts the kernel swaps back when it swaps contexts. */
+#include <sys/param.h>
+
 #include "lib/event/stopwatch.h"
 #include "lib/harness/expect.h"
 #include "lib/work/worker.h"
 #include "totals.h"
 
 #define STAT_ROUNDS	5
-/* For the first child. The second spins for four times as long. */
-#define STAT_SPIN_NS	200000UL
+/* Anything above is preemption. */
+#define LONGEST_OVERHEAD	2000000
 
 FIXTURE(inherit_stat)
 {
@@ -81,7 +83,8 @@ TEST(exit_record_has_the_childs_own_time)
 {
 	struct worker parent, children[2];
 	struct event event;
-	__u64 spun[2] = {};
+	__u64 spun[2] = {}, start;
+	unsigned long overhead;
 	struct ring ring;
 
 	REQUIRE(lacks_perf());
@@ -97,11 +100,15 @@ TEST(exit_record_has_the_childs_own_time)
 	ASSERT_OK(worker_fork(&parent));
 	for (int i = 0; i < 2; i++)
 		ASSERT_OK(worker_fork_from(&children[i], &parent));
+	start = clock_ns(CLOCK_MONOTONIC);
+	ASSERT_OK(worker_switch_to(&children[0], &children[1]));
+	overhead = MIN(clock_ns(CLOCK_MONOTONIC) - start, LONGEST_OVERHEAD);
 
+	/* The second child spins for longer than the first does with all the overhead. */
 	for (int turn = 0; turn < 2 * STAT_ROUNDS; turn++) {
 		int i = turn % 2;
 		int ns = worker_call_and_switch(&children[i], timed_spin_job,
-						(void *)(STAT_SPIN_NS << 2 * i), &children[!i]);
+						(void *)(overhead << 3 * i), &children[!i]);
 
 		ASSERT_OK(ns);
 		spun[i] += ns;
