@@ -33,7 +33,7 @@ LIB_SOURCES := $(filter-out main.c,$(sort $(wildcard *.c)))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(OUT)/obj/%.o)
 PROGRAM := $(OUT)/metric-check
 
-all: $(PROGRAM)
+all: $(LIB_OBJECTS) $(if $(wildcard main.c),$(PROGRAM))
 
 $(PROGRAM): $(OUT)/obj/main.o $(LIB_OBJECTS)
 	$(Q)$(CC) $^ $(LIBS) -o $@
@@ -52,7 +52,7 @@ endef
 $(eval $(call stamp,$(OUT)/settings,$$(CC) $$(FLAGS) $$(LIBS)))
 
 export INSTALL_PATH
-install: $(PROGRAM)
+install: $(LIB_OBJECTS) $(if $(wildcard main.c),$(PROGRAM))
 	$(Q)install -D $< "$${INSTALL_PATH:?set INSTALL_PATH}/bin/metric-check"
 
 has_json_c = $(shell echo 'int main(void) { return !json_c_version(); }' | \
