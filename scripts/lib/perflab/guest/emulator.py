@@ -18,7 +18,7 @@ WANTED = (9, 1)
 
 # The releases whose own QEMU is older than that
 _TOO_OLD = ("bookworm",)
-_PACKAGES = ["qemu-system-x86", "qemu-system-arm", "qemu-system-ppc"]
+_PACKAGES = ["qemu-system-x86", "qemu-system-arm", "qemu-system-ppc", "qemu-system-riscv"]
 # The root is only known once the entry is complete, so the script finds it from its own path.
 _WRAPPER = """\
 #!/bin/sh
@@ -61,7 +61,8 @@ def _program(arch: Arch, _search_path: str | None, _cache: Path) -> str:
     version = system_version(arch)
     if version < WANTED and can_fetch():
         try:
-            root = cache.entry(f"emulators/{apt.own_release()}-{os.uname().machine}", _fetch)
+            name = f"{apt.own_release()}-{os.uname().machine}-{cache.key(_PACKAGES)}"
+            root = cache.entry(f"emulators/{name}", _fetch)
             return str(root / "wrappers" / arch.qemu)
         except LabError as error:
             if not version or isinstance(error, HostTrouble):

@@ -45,10 +45,10 @@ def _build(arch: Arch, kdir: Path, directory: Path) -> None:
     if not arch.native:
         root = distro.libraries(arch)
         if root:
-            cflags += [f"-I{root}/usr/include", f"-I{root}/usr/include/{arch.triplet}"]
-            ldflags += [f"-L{root}/usr/lib/{arch.triplet}"]
+            cflags += [f"-I{root}/usr/include", f"-I{root}/usr/include/{arch.multiarch}"]
+            ldflags += [f"-L{root}/usr/lib/{arch.multiarch}"]
         else:
-            host.say(f"no libbpf, libelf or libtraceevent for {arch.name} outside Debian: "
+            host.say(f"this distribution has no libbpf, libelf or libtraceevent for {arch.name}: "
                      "the cases that need them will skip")
     host.say(f"building the suite for {arch.name}")
     shutil.rmtree(directory / "install", ignore_errors=True)

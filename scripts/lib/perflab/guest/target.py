@@ -13,7 +13,7 @@ from typing import Iterator, Mapping, Sequence
 
 from ..kernel import choice, kbuild, mock_pmu, modules, prebuilt
 from ..util import cache, host, layout
-from ..util.arch import Arch
+from ..util.arch import I386, Arch
 from ..util.errors import LabError
 from . import bundle, i915_standin, names, plan, qemu, runner, selection, session, suite
 from .initramfs import Initramfs
@@ -58,10 +58,15 @@ class Target:
     i915: i915_standin.Request | None = None
     timeout: float = session.DEFAULT_TIMEOUT
     runner: Sequence[str] = ()  # the user's command, which boots in place of QEMU
+    compat: bool = False  # the suite as 32-bit programs
 
     @property
     def arch(self) -> Arch:
         return self.guest.arch
+
+    @property
+    def suite_arch(self) -> Arch:
+        return I386 if self.compat else self.arch
 
     @property
     def tree(self) -> choice.Tree:
@@ -127,8 +132,9 @@ class Target:
             folder, selected = Path(scratch, "suite", layout.COLLECTION), selection.Selection()
             folder.mkdir(parents=True)
             if self.globs:
-                with suite.programs(self.arch, self.suite, choice.tree(self.kernel)) as available:
-                    selected = selection.select(available, self.globs, self.arch)
+                with suite.programs(self.suite_arch, self.suite,
+                                    choice.tree(self.kernel)) as available:
+                    selected = selection.select(available, self.globs, self.suite_arch)
                     selected = replace(selected, programs=[Path(shutil.copy(path, folder))
                                                            for path in selected.programs])
             wants_gpu = self.i915 and (self.i915.explicit

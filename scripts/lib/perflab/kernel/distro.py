@@ -57,10 +57,11 @@ def _fetch(what: str, series: str, releases: list[str], arch: str, pattern: str,
                                   f"the series there are: {known}")
 
 
-def _releases(series: str) -> list[str]:
+def _releases(series: str, arch: Arch | None = None) -> list[str]:
     if not SERIES.fullmatch(series):
         raise LabError(f"'{series}' is no kernel series, such as 6.12 or {NEWEST}")
-    return list(_RELEASES[-1:] if series.startswith(NEWEST) else _RELEASES)
+    return [release for release in (_RELEASES[-1:] if series.startswith(NEWEST) else _RELEASES)
+            if not (arch and release in arch.missing_from)]
 
 
 def _own_arch() -> str:
@@ -122,7 +123,7 @@ def source_series() -> list[str]:
 
 def kernel(series: str, arch: Arch) -> Path:
     """The image of Debian's latest kernel of a series. One that ends in -rt has PREEMPT_RT."""
-    releases = _releases(series)
+    releases = _releases(series, arch)
     flavour = f"rt-{arch.flavour}" if series.endswith(_REALTIME) else arch.flavour
 
     def fill(directory: Path) -> None:
@@ -153,7 +154,8 @@ def modules(series: str, arch: Arch) -> Path:
     package = re.sub(r"^linux-binary(-unsigned)?", "linux-modules", image_package)
 
     def fill(directory: Path) -> None:
-        _fetch(f"package {package}", series, _releases(series), arch.debian, re.escape(package),
+        _fetch(f"package {package}", series, _releases(series, arch), arch.debian,
+               re.escape(package),
                lambda archive, name: archive.unpack([name], directory))
 
     return cache.entry(f"modules/{package}", fill)
@@ -165,7 +167,8 @@ def vmlinux(series: str, arch: Arch) -> Path:
     package = re.sub(r"^linux-binary(-unsigned)?", "linux-image", image_package) + "-dbg"
 
     def fill(directory: Path) -> None:
-        _fetch(f"package {package}", series, _releases(series), arch.debian, re.escape(package),
+        _fetch(f"package {package}", series, _releases(series, arch), arch.debian,
+               re.escape(package),
                lambda archive, name: archive.extract(name, "vmlinux*", directory / "vmlinux"))
 
     return cache.entry(f"debug/{package}", fill) / "vmlinux"
@@ -174,8 +177,9 @@ def vmlinux(series: str, arch: Arch) -> Path:
 def busybox(arch: Arch) -> Path:
     """A static one, which any guest can run."""
     def fill(directory: Path) -> None:
-        release = apt.own_release() if apt.os_release("ID") == "debian" else ""
-        with apt.archive(release or _RELEASES[0], arch.debian) as archive:
+        own = [apt.own_release()] if apt.os_release("ID") == "debian" else []
+        release = next(one for one in [*own, *_RELEASES] if one and one not in arch.missing_from)
+        with apt.archive(release, arch.debian) as archive:
             archive.extract("busybox-static", "busybox", directory / "busybox")
 
     return cache.entry(f"tools/busybox-{arch.name}", fill) / "busybox"
@@ -184,7 +188,7 @@ def busybox(arch: Arch) -> Path:
 def libraries(arch: Arch) -> Path | None:
     """A root with the suite's optional libraries, to match this machine's cross compiler."""
     release = apt.own_release()
-    if not release or apt.os_release("ID") != "debian":
+    if not release or apt.os_release("ID") != "debian" or release in arch.missing_from:
         return None
 
     def fill(directory: Path) -> None:

@@ -12,7 +12,8 @@ from ..util import elf
 from ..util.errors import LabError
 
 _HEAD = 4096
-_PE_MACHINES = {0x8664: "x86_64", 0xaa64: "arm64"}
+_PE_MACHINES = {0x8664: "x86_64", 0xaa64: "arm64", 0x5064: "riscv64"}
+_IMAGE_MAGICS = {b"ARM\x64": "arm64", b"RSC\x05": "riscv64"}
 
 
 def _search(path: Path, pattern: bytes) -> bytes | None:
@@ -47,8 +48,8 @@ def architecture(path: Path) -> str:
     head = head.ljust(_HEAD, b"\0")
     if head[0x202:0x206] == b"HdrS":
         return "x86_64" if head[0x236] & 1 else "32-bit x86"
-    if head[0x38:0x3c] == b"ARM\x64":
-        return "arm64"
+    if head[0x38:0x3c] in _IMAGE_MAGICS:
+        return _IMAGE_MAGICS[head[0x38:0x3c]]
     if head[:8] == b"MZ\0\0zimg":
         header = int.from_bytes(head[0x3c:0x40], "little")
         return _PE_MACHINES.get(int.from_bytes(head[header + 4:header + 6], "little"),

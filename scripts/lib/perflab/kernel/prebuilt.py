@@ -40,7 +40,8 @@ class Build(kbuild.Build):
 
 
 def _architecture(output: Path, config: dict[str, str]) -> arch.Arch:
-    for option, name in (("X86_64", "x86_64"), ("ARM64", "arm64"), ("PPC64", "ppc64le")):
+    for option, name in (("X86_64", "x86_64"), ("ARM64", "arm64"), ("PPC64", "ppc64le"),
+                         ("ARCH_RV64I", "riscv64")):
         if config.get(f"CONFIG_{option}") == "y" and config.get("CONFIG_CPU_BIG_ENDIAN") != "y":
             return arch.ARCHES[name]
     raise LabError(f"{output} is configured for an architecture that the lab does not boot; "

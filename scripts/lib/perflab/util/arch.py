@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .errors import LabError
 
@@ -25,6 +25,7 @@ class Arch:
     # Counting instructions makes an emulated PMU exact, but only with one CPU.
     icount: bool
     parameters: str  # for the kernel
+    missing_from: tuple[str, ...] = ()  # Debian's releases without this port
 
     @property
     def native(self) -> bool:
@@ -33,6 +34,11 @@ class Arch:
     @property
     def qemu_user(self) -> str:
         return f"qemu-{self.uname}"
+
+    @property
+    def multiarch(self) -> str:
+        """The folder of its libraries in Debian."""
+        return self.triplet.replace("i686", "i386")
 
     @property
     def cross_compile(self) -> str:
@@ -54,7 +60,15 @@ ARCHES = {arch.name: arch for arch in (
          qemu="qemu-system-ppc64", cpu="power10", icount=True, parameters="console=hvc0",
          machine="pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken,"
                  "cap-ccf-assist=off"),
+    Arch(name="riscv64", uname="riscv64", kbuild="riscv", debian="riscv64", flavour="riscv64",
+         triplet="riscv64-linux-gnu", elf_machine=243, image="arch/riscv/boot/Image",
+         qemu="qemu-system-riscv64", machine="virt", cpu="rv64,sscofpmf=on", icount=True,
+         parameters="console=ttyS0", missing_from=("bookworm",)),
 )}
+
+# No guest of its own, but the 32-bit programs of an x86_64 one
+I386 = replace(ARCHES["x86_64"], name="i386", uname="i386", debian="i386",
+               triplet="i686-linux-gnu", elf_machine=3)
 
 
 def canonical(name: str) -> str:

@@ -50,6 +50,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="run only cases that match; may be repeated")
     add("--suite", type=Path, metavar="DIR",
         help="an installed suite to run instead of building this one")
+    add("--32bit", dest="compat", action="store_true",
+        help="run the suite as 32-bit programs, in an x86_64 guest")
     add("--timeout", type=count, default=session.DEFAULT_TIMEOUT, metavar="SECONDS",
         help="limit for the boot and for each case (default: %(default)s)")
 
@@ -135,11 +137,13 @@ def target(args: Namespace, kernel: choice.Choice, default_globs: Sequence[str] 
                    or args.i915_mutant):
         raise LabError("the options of the guest, all but --arch, are for QEMU, "
                        "which --runner replaces")
+    if args.compat and guest.arch.name != "x86_64":
+        raise LabError(f"--32bit needs an x86_64 guest, not {guest.arch.name}")
     # Whether a glob selects an i915 case shows only once the suite is built.
     i915 = None if runner else i915_standin.request(args.i915, args.i915_mutant,
                                                     ["*"] if globs else [], guest.arch)
     return Target(_with_recipe(args, kernel), guest, tuple(globs), args.suite, tuple(args.file),
-                  tuple(args.module), i915, args.timeout, tuple(runner))
+                  tuple(args.module), i915, args.timeout, tuple(runner), args.compat)
 
 
 def inputs(args: Namespace, chosen: Target) -> list[Path]:
