@@ -283,10 +283,12 @@ static void fault_in_handler(int signal, siginfo_t *info, void *context)
 
 /*
  * A copy from user space may stop short of a fault (include/linux/uaccess.h).
- * arm64's has up to two blocks of 64 bytes loaded and not yet stored.
+ * arm64's has up to two blocks of 64 bytes loaded and not yet stored, and RISC-V's eight words.
  */
 #ifdef __aarch64__
 #define COPY_SHORTFALL	127
+#elif defined(__riscv)
+#define COPY_SHORTFALL	(8 * sizeof(long) - 1)
 #else
 #define COPY_SHORTFALL	0
 #endif
