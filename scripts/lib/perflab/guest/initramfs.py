@@ -54,7 +54,7 @@ class Initramfs:
         data = source.read_bytes()
         self.add_content(destination, source, data)
         if data.startswith(elf.MAGIC) and elf.is_dynamic(data):
-            if not self._arch.native:
+            if not self._arch.native or elf.machine(data) != self._arch.name:
                 raise LabError(f"{source} needs shared libraries of another architecture: "
                                "link it statically (STATIC=1)")
             for library in re.findall(r"(/.*) \(0x", host.output(["ldd", source.absolute()])):
@@ -63,7 +63,7 @@ class Initramfs:
     def add_content(self, destination: str, origin: Path | str, data: bytes) -> None:
         """Add what a user supplied, unless it is too large or for another architecture."""
         self._check_room(origin, len(data))
-        if data.startswith(elf.MAGIC) and elf.machine(data) != self._arch.name:
+        if data.startswith(elf.MAGIC) and not self._arch.runs(elf.machine(data)):
             raise LabError(f"{origin} is built for {elf.machine(data)}, "
                            f"but the guest is {self._arch.name}")
         self.add_data(destination, data)

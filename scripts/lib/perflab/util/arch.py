@@ -31,6 +31,10 @@ class Arch:
     def native(self) -> bool:
         return os.uname().machine == self.uname
 
+    def runs(self, machine: str) -> bool:
+        """Whether its guest can run a program for that architecture."""
+        return machine == self.name or (self.name, machine) == ("x86_64", I386.name)
+
     @property
     def qemu_user(self) -> str:
         return f"qemu-{self.uname}"

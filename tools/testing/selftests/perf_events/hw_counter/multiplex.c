@@ -135,12 +135,12 @@ TEST_F(multiplex, groups_share_out_count_and_time)
 		       100.0 * part.running / part.enabled,
 		       100.0 * part.value[0] * part.enabled / part.running / whole.value[0]);
 		EXPECT_EQ(whole.enabled, part.enabled);
-		EXPECT_LT(0, part.value[0]);
+		NAMED_CHECK(group_counts, EXPECT_LT(0, part.value[0]));
 		for (__u64 member = 1; member < part.nr; member++)
-			EXPECT_EQ(part.value[0], part.value[member]);
+			NAMED_CHECK(members_agree, EXPECT_EQ(part.value[0], part.value[member]));
 		count += part.value[0];
 		running += part.running;
 	}
-	EXPECT_EQ(whole.value[0], count);
+	NAMED_CHECK(counts_add_up, EXPECT_EQ(whole.value[0], count));
 	EXPECT_EQ(whole.running, running);
 }

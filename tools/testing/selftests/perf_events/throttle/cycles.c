@@ -88,6 +88,6 @@ TEST_F(cycles_pair, members_are_equal)
 		if (tg->seen[PERF_RECORD_THROTTLE])
 			NAMED_CHECK(equal_after_throttling, expect_pair_equal(_metadata, tg));
 		else
-			expect_pair_equal(_metadata, tg);
+			NAMED_CHECK(equal_unthrottled, expect_pair_equal(_metadata, tg));
 	}
 }

@@ -77,9 +77,11 @@ static long start_afresh(struct __test_metadata *_metadata, struct throttled_gro
 static void expect_one_burst(struct __test_metadata *_metadata, struct throttled_group *tg,
 			     long limit)
 {
-	ASSERT_EQ(limit, tg->seen[PERF_RECORD_SAMPLE])
-		TH_LOG("samples in one tick at HZ %ld: %s",
-		       ticks_per_second(), event_describe(tg->sampler));
+	NAMED_CHECK(limit_holds,
+		    ASSERT_THAT(tg->seen[PERF_RECORD_SAMPLE] == limit,
+				"expected %ld samples in one tick at HZ %ld, got %d: %s", limit,
+				ticks_per_second(), tg->seen[PERF_RECORD_SAMPLE],
+				event_describe(tg->sampler)));
 	ASSERT_EQ(1, tg->seen[PERF_RECORD_THROTTLE]);
 }
 

@@ -155,7 +155,8 @@ TEST_F(throttled, records_name_the_leader)
 		if (tg->record.header.type == PERF_RECORD_SAMPLE) {
 			ASSERT_EQ(tg->sampler->id, tg->record.sample.id);
 			time = tg->record.sample.time;
-			ASSERT_GE(1, late_samples += was_throttled);
+			late_samples += was_throttled;
+			NAMED_CHECK(sampler_stops, ASSERT_GE(1, late_samples));
 			ASSERT_GT(MAX_TRIES, tg->seen[PERF_RECORD_SAMPLE])
 				TH_LOG("never throttled: %s", event_describe(tg->sampler));
 			continue;

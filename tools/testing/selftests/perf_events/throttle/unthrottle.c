@@ -95,7 +95,7 @@ static bool try_action(struct __test_metadata *_metadata, struct throttled_group
 	take_all_records(_metadata, tg);
 	if (tick_seen() || switches != (switch_count() != switches_before))
 		return false;
-	ASSERT_EQ(unthrottles + 1, tg->seen[PERF_RECORD_UNTHROTTLE]);
+	NAMED_CHECK(one_unthrottle, ASSERT_EQ(unthrottles + 1, tg->seen[PERF_RECORD_UNTHROTTLE]));
 	return expect_group_runs(_metadata, tg);
 }
 

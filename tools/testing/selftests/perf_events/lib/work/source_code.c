@@ -53,14 +53,6 @@ static const char *lacks_executes(void)
 
 const struct source source_executes = { lacks_executes, init_executes, cause_executes };
 
-static const char *lacks_kernel_calls(void)
-{
-	const char *remedy = lacks_perfmon() ?: lacks_unlocked_kernel();
-	struct pmu kprobes;
-
-	return remedy ?: pmu_find(&kprobes, "kprobe") ? "needs CONFIG_KPROBE_EVENTS" : NULL;
-}
-
 static int init_kernel_calls(struct event *event)
 {
 	struct pmu kprobes;
@@ -71,6 +63,27 @@ static int init_kernel_calls(struct event *event)
 	event_init(event, kprobes.type, 0);
 	event->attr.kprobe_func = (unsigned long)KPROBE_FUNCTION;
 	return 0;
+}
+
+/* RISC-V has no CONFIG_KPROBES_ON_FTRACE, and some of its kernels call ftrace at the very entry. */
+static const char *lacks_entry_probes(void)
+{
+#ifdef __riscv
+	struct event event;
+
+	if (!init_kernel_calls(&event) && event_probe(&event, TARGET_SELF) == -EINVAL)
+		return "needs a kernel that allows a kprobe at a function's entry";
+#endif
+	return NULL;
+}
+
+static const char *lacks_kernel_calls(void)
+{
+	const char *remedy = lacks_perfmon() ?: lacks_unlocked_kernel();
+	struct pmu kprobes;
+
+	return remedy ?: pmu_find(&kprobes, "kprobe") ? "needs CONFIG_KPROBE_EVENTS" :
+			 lacks_entry_probes();
 }
 
 static void cause_kernel_calls(unsigned long n)
