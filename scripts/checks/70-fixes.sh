@@ -14,9 +14,25 @@ selftests()
 	sed -n 's/^Selftest: //p' "$@"
 }
 
+# with_needs PATCH...: each once, after those that its "Needs:" lines name.
+with_needs()
+{
+	local patch needs
+
+	for patch; do
+		mapfile -t needs < <(sed -n 's/^Needs: //p' "$patch")
+		with_needs "${needs[@]/#/$fixes/}"
+		echo "$patch"
+	done | awk '!seen[$0]++'
+}
+
 # apply PATCH...
 apply()
 {
+	local ordered
+
+	mapfile -t ordered < <(with_needs "$@")
+	set -- "${ordered[@]}"
 	rm -rf "$patched"
 	git init --quiet "$patched"
 	touched_files "$@" | (cd "$LINUX_7_3" && xargs cp --parents --target-directory "$patched")
@@ -49,7 +65,7 @@ link_tree()
 # Each of these needs a guest of its own.
 watchdog=$fixes/watchdog-throttled.patch
 tracefs=$fixes/tracefs-root-inode.patch
-x86_pmu=$(printf '%s\n' "$fixes"/{lbr,pebs}-*.patch)
+x86_pmu=$(printf '%s\n' "$fixes"/{lbr,pebs,rdpmc}-*.patch)
 
 # The lab builds only x86_64 kernels in reasonable time.
 run_fixed()
@@ -98,13 +114,14 @@ done
 
 rest_needs_source
 for patch in "${patches[@]}"; do
-	check "fixes: ${patch##*/} applies alone" apply "$patch"
+	check "fixes: ${patch##*/} applies after only those it needs" apply "$patch"
 done
 check "fixes: all apply together" apply "${patches[@]}"
 rest_only_in_full
 
 check "fixes: a tree has them all" link_tree
-check "fixes: they turn their cases green" turn_green "$(ordinary_patches)" --case 'model_test.*'
+check "fixes: they turn their cases green" \
+	turn_green "$(ordinary_patches)" --case 'model_test.*' --i915 meteorlake
 check "fixes: the watchdog outlasts the lowest limit" keep_the_watchdog
 check "fixes: an empty tracefs can be unmounted" unmount_tracefs
 for model in skylake sapphirerapids; do
