@@ -208,7 +208,7 @@ TEST_F(watch, bad_attributes)
 	bad[1].attr.bp_type = HW_BREAKPOINT_INVALID;
 	bad[2].attr.bp_len = 0;
 	/* An address of the kernel's, which exclude_kernel contradicts. */
-	bad[3].attr.bp_addr = -(1UL << 20);
+	bad[3].attr.bp_addr = -(1ULL << 20);
 	/* bad[0] counts as an instruction breakpoint, which is EOPNOTSUPP on a CPU without them. */
 	for (int i = source_executes.lacks() ? 1 : 0; i < ARRAY_SIZE(bad); i++) {
 		EXPECT_EQ(-EINVAL, event_probe(&bad[i], TARGET_SELF))

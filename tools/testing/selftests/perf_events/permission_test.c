@@ -214,7 +214,7 @@ TEST(kernel_breakpoint_needs_sys_admin)
 	set_paranoid(_metadata, 2);
 	event.attr.disabled = 1;
 	event.attr.exclude_kernel = 0;
-	event.attr.bp_addr = -(1UL << 20);
+	event.attr.bp_addr = -(1ULL << 20);
 	switch_user(_metadata, CAPABILITY(CAP_PERFMON));
 	/* arm64 has none for a single task. */
 	EXPECT_ERROR(EPERM, event_probe(&event, TARGET_CPU(test_cpu(0))));

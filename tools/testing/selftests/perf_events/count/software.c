@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "known_work.h"
 #include "lib/harness/expect.h"
@@ -196,8 +197,8 @@ TEST_F(exclude, by_mode)
 	source_faults.cause(1);
 	for (int i = 0; i < 2; i++) {
 		ASSERT_EQ(0, madvise(page, 1, MADV_DONTNEED));
-		/* The kernel faults as it stores the result. */
-		ASSERT_EQ(0, getrusage(RUSAGE_THREAD, page));
+		/* The kernel faults as it stores the result. A 32-bit libc would copy it. */
+		ASSERT_EQ(0, syscall(SYS_getrusage, RUSAGE_THREAD, page));
 	}
 	EXPECT_COUNT((variant->user ? 0 : 1) + (variant->kernel ? 0 : 2), &self->event);
 }

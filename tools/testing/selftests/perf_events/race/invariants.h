@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/param.h>
 
+#include "lib/cpu/task.h"
 #include "lib/util/await.h"
 #include "world.h"
 
@@ -51,11 +52,20 @@ static __u64 count_of(struct world *world, const struct event *event, __u64 *los
 	return counts.value[0];
 }
 
+/* After a fork, a task takes page faults even on its way to sleep. */
+static bool has_stray_hits(const struct world *world)
+{
+	return (world->traits & FORKS) && world->scene->source == &source_faults;
+}
+
 static struct tally take_tally(struct world *world)
 {
-	struct tally tally = { .signals = world->signals };
+	struct tally tally = {};
 	__u64 lost;
 
+	if (has_stray_hits(world))
+		SUCCEEDS(world, child_stop(world->rival));
+	tally.signals = world->signals;
 	count_samples(world, &world->ring);
 	if (world->spare_ring.page)
 		count_samples(world, &world->spare_ring);
@@ -67,6 +77,8 @@ static struct tally take_tally(struct world *world)
 		tally.opened[side] = count_of(world, &world->side[side].opened, &lost);
 	tally.witness = count_of(world, &world->witness, &lost);
 	tally.program_runs = world->progs.state ? *(__u64 *)world->progs.state : 0;
+	if (has_stray_hits(world))
+		kill(world->rival, SIGCONT);
 	return tally;
 }
 

@@ -39,6 +39,8 @@ static void come_to_rest(void *arg, enum side side)
 
 	if (world->traits & NEEDS_CHILD)
 		reap_child(world);
+	else if (world->child && has_stray_hits(world))
+		SUCCEEDS(world, child_stop(world->child));
 	SUCCEEDS(world, pin_to_cpu(HOME_CPU));
 }
 
@@ -69,8 +71,12 @@ static bool child_is_watched(const struct world *world)
 	return !(world->traits & (UNPLUGS | MOVES_CGROUP));
 }
 
-static void finish_child(void *world, enum side side)
+static void finish_child(void *arg, enum side side)
 {
+	struct world *world = arg;
+
+	if (world->child)
+		kill(world->child, SIGCONT);
 	run_with_child(world, NULL, child_is_watched(world) ? hit_afterwards : NULL);
 	reap_child(world);
 }
@@ -89,7 +95,7 @@ static void finish_round(struct world *world, struct rival *rival, int met)
 
 	if (!holds(world, met != -ECANCELED, "the watched task has died") || !SUCCEEDS(world, met))
 		return;
-	if (world->traits & (NEEDS_CHILD | UNPLUGS | MOVES_CGROUP))
+	if (world->traits & (FORKS | UNPLUGS | MOVES_CGROUP))
 		SUCCEEDS(world, rival_call(rival, come_to_rest, world));
 	if (world->traits & UNMAPS)
 		SUCCEEDS(world, restore_ring(world));

@@ -180,6 +180,12 @@ int child_reap(pid_t child)
 	return status ? -ECANCELED : 0;
 }
 
+int child_stop(pid_t child)
+{
+	return kill(child, SIGSTOP) ||
+	       waitid(P_PID, child, &(siginfo_t){}, WSTOPPED | WEXITED | WNOWAIT) ? -errno : 0;
+}
+
 int child_finish(pid_t child)
 {
 	/* It may be child_start()'s error, which kill() would take for a process group. */

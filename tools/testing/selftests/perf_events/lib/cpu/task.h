@@ -41,5 +41,7 @@ pid_t child_start(int (*body)(void *arg), void *arg);
 int child_finish(pid_t child);
 /* As child_finish(), for a child that is already running. */
 int child_reap(pid_t child);
+/* Returns when the child has stopped or died. SIGCONT lets it go on. */
+int child_stop(pid_t child);
 
 #endif /* SUITE_TASK_H */

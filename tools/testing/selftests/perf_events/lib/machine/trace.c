@@ -10,6 +10,7 @@
 
 #include "lib/util/file.h"
 #include "lib/util/mount.h"
+#include "compat.h"
 #include "lockdown.h"
 #include "needs.h"
 #include "supervisor.h"
@@ -42,12 +43,16 @@ static int read_format(char *text, const char *name)
 
 const char *lacks_tracepoint(const char *name)
 {
+	bool of_a_syscall = !strncmp(name, "syscalls/", strlen("syscalls/"));
 	const char *remedy = lacks_raw_tracepoints();
 	char text[MAX_FORMAT];
 	int err;
 
 	if (remedy)
 		return remedy;
+	/* See ARCH_TRACE_IGNORE_COMPAT_SYSCALLS. */
+	if (of_a_syscall && is_compat_task())
+		return "needs a 64-bit build, whose system calls this kernel traces";
 	err = read_format(text, name);
 	if (!err)
 		return NULL;
@@ -61,7 +66,7 @@ const char *lacks_tracepoint(const char *name)
 	} else if (err == -EACCES) {
 		return "needs root, or permission to read tracefs";
 	}
-	if (!strncmp(name, "syscalls/", strlen("syscalls/")))
+	if (of_a_syscall)
 		return "needs tracefs and CONFIG_FTRACE_SYSCALLS";
 	return "needs tracefs and CONFIG_EVENT_TRACING";
 }

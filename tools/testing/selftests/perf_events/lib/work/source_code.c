@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "lib/cpu/pmu.h"
+#include "lib/machine/compat.h"
 #include "lib/machine/lockdown.h"
 #include "lib/machine/needs.h"
 #include "source_code.h"
@@ -29,7 +30,7 @@ static int init_executes(struct event *event)
 	event_init(event, PERF_TYPE_BREAKPOINT, 0);
 	event->attr.bp_type = HW_BREAKPOINT_X;
 	event->attr.bp_addr = (unsigned long)executed_function;
-	event->attr.bp_len = sizeof(long);
+	event->attr.bp_len = kernel_long_size();
 #if defined(__aarch64__)
 	event->attr.bp_len = HW_BREAKPOINT_LEN_4;
 #elif defined(__thumb__)
