@@ -18,7 +18,8 @@ class Inputs(Scratch):
     def test_images(self):
         ppc = b"\x7fELF\2\1" + bytes(12) + b"\x15\0" + b"Linux version 7.3"
         for content, arch in ((ARM64_IMAGE, "arm64"), (gzip.compress(ARM64_IMAGE), "arm64"),
-                              (BZIMAGE, "x86_64"), (ppc, "ppc64le")):
+                              (BZIMAGE, "x86_64"), (ppc, "ppc64le"),
+                              (bytes(0x38) + b"RSC\5", "riscv64")):
             self.assertEqual(image.architecture(self.write("a kernel", content)), arch)
 
     def test_mistakes_are_named_before_anything_is_built(self):
@@ -32,6 +33,7 @@ class Inputs(Scratch):
                 (["--kernel", arm64, "--config", arm64], "--config needs a source tree"),
                 (["--kernel", arm64, "LLVM=1"], "LLVM=1 needs a source tree"),
                 (["--kernel", arm64, "--pmu", "zen4"], "needs an x86_64 guest"),
+                (["--kernel", arm64, "--32bit"], "--32bit needs an x86_64 guest, not arm64"),
                 (["--pmu", "skylake,seed=1"], "no use for a seed"),
                 (["--jobs", "2", "--shell"], "--shell is for one guest"),
                 (["--trace"], "name the case to trace"),

@@ -25,7 +25,7 @@ FIXTURE_SETUP(kernel_fetching)
 {
 	REQUIRE(lacks_argument_registers() ?: lacks_probe_definitions(KPROBES));
 	self->fd = memfd_create(READ_FILE, MFD_CLOEXEC);
-	ASSERT_EQ(0, ftruncate(self->fd, READ_POSITION + READ_SIZE - 2));
+	ASSERT_EQ(0, ftruncate64(self->fd, READ_POSITION + READ_SIZE - 2));
 }
 
 FIXTURE_TEARDOWN(kernel_fetching)
@@ -37,7 +37,7 @@ static void probe_a_read(struct __test_metadata *_metadata, FIXTURE_DATA(kernel_
 {
 	DEFINE(KPROBES, "%s:" PROBE_NAME " vfs_read %s", type, arguments);
 	sample_defined(_metadata, &self->probe, NULL);
-	ASSERT_EQ(READ_SIZE - 2, pread(self->fd, self->buffer, READ_SIZE, READ_POSITION));
+	ASSERT_EQ(READ_SIZE - 2, pread64(self->fd, self->buffer, READ_SIZE, READ_POSITION));
 	TAKE_SAMPLE();
 }
 
