@@ -7,6 +7,8 @@
 #include "lib/cpu/pmu.h"
 #include "lib/harness/expect.h"
 #include "lib/util/await.h"
+#include "lib/util/symbols.h"
+#include "lib/work/source_code.h"
 #include "lib/work/worker.h"
 #include "leak/slab_tracker.h"
 
@@ -152,6 +154,42 @@ static int use_hardware(void *unused)
 		    ring.page->aux_offset) == MAP_FAILED ? -errno : 0;
 }
 
+/* By its PMU, and in tracefs: without a name, with a second place, and with a bad argument. */
+static int use_probes(const struct source *source, const char *file, const char *place)
+{
+	struct event event, refused;
+	int err = source->init(&event) ?: event_open(&event, TARGET_SELF, NULL);
+
+	source->cause(1);
+	refused = event;
+	refused.attr.config1 = (unsigned long)"nothing";
+	event_probe(&refused, TARGET_SELF);
+	probe_define(file, "p:" PROBE_GROUP "/bad %s $comm $nosuch", place);
+	err = err ?: probe_define(file, "r:" PROBE_GROUP "/ %s", place);
+	for (int i = 0; i < 2; i++)
+		err = err ?: probe_define(file, "p:" PROBE_GROUP "/two %s $comm \\%d", place, i);
+	err = err ?: event_init_tracepoint(&event, PROBE_GROUP "/two") ?:
+	      event_open(&event, TARGET_SELF, NULL);
+	source->cause(1);
+	event_close(&event);
+	return err ?: probe_define(file, "-:" PROBE_GROUP "/");
+}
+
+static int use_uprobes(void *unused)
+{
+	struct event event;
+	char place[64];
+	int err = source_calls.init(&event);
+
+	snprintf(place, sizeof(place), SELF_EXE ":%#llx", event.attr.probe_offset);
+	return err ?: use_probes(&source_calls, "uprobe_events", place);
+}
+
+static int use_kprobes(void *unused)
+{
+	return use_probes(&source_kernel_calls, "kprobe_events", KPROBE_FUNCTION);
+}
+
 FIXTURE(process)
 {
 	struct slab_tracker tracker;
@@ -168,6 +206,8 @@ FIXTURE_VARIANT_ADD(process, rings) { use_rings };
 FIXTURE_VARIANT_ADD(process, sigtrap) { use_sigtrap };
 FIXTURE_VARIANT_ADD(process, refusals) { be_refused };
 FIXTURE_VARIANT_ADD(process, hardware) { use_hardware };
+FIXTURE_VARIANT_ADD(process, uprobes) { use_uprobes };
+FIXTURE_VARIANT_ADD(process, kprobes) { use_kprobes };
 
 FIXTURE_SETUP(process)
 {
@@ -176,6 +216,10 @@ FIXTURE_SETUP(process)
 	REQUIRE(lacks_slab_tracker() ?: source_syscalls.lacks());
 	if (variant->life == use_hardware)
 		REQUIRE(lacks_hardware_event(PERF_COUNT_HW_CPU_CYCLES));
+	if (variant->life == use_uprobes)
+		REQUIRE(source_calls.lacks() ?: lacks_probe_definitions("uprobe_events"));
+	if (variant->life == use_kprobes)
+		REQUIRE(source_kernel_calls.lacks() ?: lacks_probe_definitions("kprobe_events"));
 	REQUIRE(slab_tracker_make_room());
 	/* Keeps the tables of software events, which are freed in bulk and so not traced. */
 	ASSERT_OPEN(&holder, TARGET_SELF, NULL);
@@ -189,7 +233,7 @@ FIXTURE_TEARDOWN(process)
 
 /*
  * When a process exits, the kernel frees every object that it allocated for the process's
- * events, and for its opens that failed.
+ * events, for its opens that failed, and for the probes that it has defined and removed.
  * Source: close(2), DESCRIPTION; details from perf_event_release_kernel() in
  * kernel/events/core.c.
  */

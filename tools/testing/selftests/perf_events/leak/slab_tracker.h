@@ -23,6 +23,11 @@ static const char *const allocator_prefixes[] = {
 	"find_get_context", "find_get_pmu_", "inherit_", "rb_alloc", "dup_task_struct",
 	"copy_process", "x86_pmu_", "allocate_fake_cpuc", "allocate_shared_regs", "intel_cpuc_",
 	"reserve_lbr_buffers", "bts_buffer_",
+	/* Of probes. Not uprobe_notify_resume(): pending returns are freed in bulk, untraced. */
+	"alloc_trace_", "create_local_trace_", "__trace_uprobe_create", "trace_kprobe_create",
+	"trace_probe_", "traceprobe_", "strndup_user", "uprobe_register", "alloc_uprobe",
+	"build_map_info", "register_for_each_vma", "update_ref_ctr", "alloc_utask",
+	"__create_xol_area",
 };
 
 static struct allocator {
