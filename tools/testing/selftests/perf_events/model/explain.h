@@ -106,6 +106,8 @@ static inline void follow_stall(const struct change *change, int index, int plac
 		*stalled = LATE_SIBLING;
 	else if (is_orphaned(change, index, place))
 		*stalled = UNPROMISED;
+	else if (!*stalled)
+		*stalled = change->doubts[leader].copies[place].stalled;
 }
 
 static inline void follow_exec_flag(const struct change *change, int index)
