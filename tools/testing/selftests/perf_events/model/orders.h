@@ -139,11 +139,29 @@ static inline bool confuses_work(const struct model *model, const struct step *s
 	return ops[step->op].needs & WITH_RINGS;
 }
 
+/* Whether a sibling may be running without its leader, out of the order of a fresh start. */
+static inline bool has_running_orphan(const struct model *model, struct turn turn)
+{
+	for_each_event(event, model) {
+		if (!event->was_sibling)
+			continue;
+		if (event->leader == event - model->events && !is_task(event->home))
+			return true;
+		for_each_step(step, turn)
+			if (step->op == CLOSE && step->event == event->leader)
+				return true;
+	}
+	return false;
+}
+
 /* Kernels lose these races, for which regression_test has cases. */
 static inline bool may_be_lost(const struct model *model, struct turn turn, const struct step *step)
 {
 	if (step->op == RESET)
 		return count_steps(turn, WORK) || count_steps(turn, MIGRATE);
+	if ((step->op == OPEN || step->op == GROUP || step->op == ENABLE) &&
+	    count_steps(turn, WORK) && has_running_orphan(model, turn))
+		return true;
 	if ((step->op != ENABLE && step->op != DISABLE) || !count_steps(turn, FORK))
 		return false;
 	for_each_event(event, model)

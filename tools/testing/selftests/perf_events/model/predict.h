@@ -24,7 +24,7 @@ struct model_event {
 	int home, cpu;
 	/* The group as the ioctls see it. */
 	int leader;
-	bool was_inherited, lost_a_copy, lost_a_member;
+	bool was_sibling, was_inherited, lost_a_copy, lost_a_member;
 	__u64 count;
 	unsigned int period;
 	/* The event whose ring takes its samples: itself, if it is mapped. */
@@ -69,6 +69,7 @@ static inline struct model_event new_event(const struct model *model, const stru
 		event.home = leader->home;
 		event.cpu = leader->cpu;
 		event.leader = step->other;
+		event.was_sibling = true;
 	}
 	if (!is_task(event.home)) {
 		event.flags &= DISABLED | PINNED;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An ioctl must take effect whatever the event's tasks are doing on another CPU. */
+/* An ioctl must do just its own job, whatever the tasks on another CPU are doing. */
 #include <sys/wait.h>
 
 #include "lib/harness/expect.h"
@@ -12,6 +12,7 @@
  */
 #define RESET_MEETINGS	4000
 #define FORK_MEETINGS	40
+#define ENABLE_MEETINGS	150
 #define RACING_NS	(3 * NSEC_PER_SEC)
 #define RACING_HITS	1000
 #define RACING_RESETS	100
@@ -191,5 +192,56 @@ TEST_F(ioctl_race, toggle_reaches_a_new_grandchild)
 						race->enables ? "disabled" : "enabled",
 						counted, HITS));
 		}
+	}
+}
+
+/* Event 0 stays open, which spares each round the registering of the tracepoint. */
+enum { BYSTANDER = 1, ORPHAN, LATECOMER, LEADER };
+
+/* The orphan runs before the bystander now, and after it once the CPU's events are restarted. */
+static void open_around_an_orphan(struct __test_metadata *_metadata, struct event *events)
+{
+	const struct target cpu = TARGET_CPU(test_cpu(1));
+
+	for (int i = BYSTANDER; i <= LEADER; i++)
+		INIT_FROM(&events[i], &source_syscalls);
+	events[LATECOMER].attr.disabled = 1;
+	ASSERT_OPEN(&events[LEADER], cpu, NULL);
+	ASSERT_OPEN(&events[ORPHAN], cpu, &events[LEADER]);
+	ASSERT_OPEN(&events[BYSTANDER], cpu, NULL);
+	ASSERT_OPEN(&events[LATECOMER], cpu, NULL);
+	event_close(&events[LEADER]);
+}
+
+static void enable_latecomer(void *arg, enum side side)
+{
+	struct ioctl_race *race = arg;
+	__u64 before = __atomic_load_n(&race->ended, __ATOMIC_SEQ_CST);
+
+	race->err[side] = event_enable(&race->events[LATECOMER]);
+	/* The burst had begun, and is not over. */
+	race->meetings += before % RACING_HITS &&
+			  __atomic_load_n(&race->ended, __ATOMIC_SEQ_CST) % RACING_HITS;
+}
+
+/*
+ * An event on a CPU counts each hit once, even if another event is enabled there in the middle of
+ * that hit, and a group has been dissolved before.
+ * Source: perf_event_open(2), "pid == -1 and cpu >= 0" and PERF_EVENT_IOC_ENABLE; details from
+ * perf_tp_event() and ctx_resched() in kernel/events/core.c.
+ */
+TEST_F(ioctl_race, enable_spares_the_hits_of_others)
+{
+	struct event *events = self->race->events;
+
+	REQUIRE(lacks_cpu_events());
+	start_race(_metadata, self, 1);
+	open_around_an_orphan(_metadata, events);
+	while (race_again(_metadata, self, enable_latecomer, hit_in_a_burst, ENABLE_MEETINGS)) {
+		NAMED_CHECK(each_hit_once, EXPECT_COUNT(RACING_HITS, &events[BYSTANDER]);
+			    EXPECT_COUNT(RACING_HITS, &events[ORPHAN]));
+		for (int i = BYSTANDER; i <= LATECOMER; i++)
+			event_close(&events[i]);
+		open_around_an_orphan(_metadata, events);
 	}
 }
