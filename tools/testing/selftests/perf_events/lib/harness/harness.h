@@ -14,11 +14,7 @@
 #include "lib/util/errname.h"
 
 /* Unlike SKIP(), this ends the case from a helper, and never hides a failure. */
-#define SKIP_CASE(reason) do {							\
-	if (_metadata->exit_code != KSFT_FAIL)					\
-		SKIP(, "%s", reason);						\
-	_exit(_metadata->exit_code);						\
-} while (0)
+#define SKIP_CASE(reason)	SKIP_NOW("%s", reason)
 
 /* For a case whose every try was disturbed. @why must be a fixed text. */
 #define INCONCLUSIVE(why)	SKIP_CASE("inconclusive: " why)

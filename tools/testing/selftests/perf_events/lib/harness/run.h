@@ -3,22 +3,7 @@
 #ifndef SUITE_RUN_H
 #define SUITE_RUN_H
 
-#ifdef __KSELFTEST_HARNESS_H
-#error "include kselftest_harness.h only through this file"
-#endif
-
-#include "kselftest.h"
-
-/*
- * The harness has no hook around a case, and runs no teardown after a timeout.
- * But it prints a message before each case, and another before it reports the
- * result, so its messages serve as one.
- */
-static inline void before_harness_message(void);
-#define ksft_print_msg(...)	(before_harness_message(), ksft_print_msg(__VA_ARGS__))
-#include "kselftest_harness.h"
-#undef ksft_print_msg
-
+#include "fallback.h"
 #include "lib/event/opened.h"
 #include "lib/machine/rcu.h"
 #include "lib/machine/supervisor.h"
@@ -38,13 +23,8 @@ static struct {
 	/* Every case in the harness's order, and then an entry of zeroes. */
 	struct suite_case *cases;
 	int count;
-	/* The selected case that runs now or next. */
-	struct suite_case *current;
 	/* Optional. Runs in the harness, before the first case. */
 	void (*prepare)(void);
-	pid_t harness;
-	int argc;
-	char **argv;
 } suite;
 
 static inline void suite_add_case(struct suite_case added)
@@ -61,30 +41,27 @@ static inline void suite_add_case(struct suite_case added)
 
 static inline void suite_find_cases(void)
 {
-	static struct __fixture_variant_metadata no_variant = { .name = "" };
-	struct suite_case at = {};
-
-	for (at.fixture = __fixture_list; at.fixture; at.fixture = at.fixture->next)
-		for (at.variant = at.fixture->variant ? at.fixture->variant : &no_variant;
-		     at.variant; at.variant = at.variant->next)
-			for (at.test = at.fixture->tests; at.test; at.test = at.test->next)
-				suite_add_case(at);
+	for_each_test_case(at)
+		suite_add_case((struct suite_case){ at.fixture, at.variant, at.test });
 }
 
-/* The first case from @at on that the options select, or NULL. */
-static inline struct suite_case *suite_next_case(struct suite_case *at, int argc, char **argv)
+static inline bool suite_selects_any(int argc, char **argv)
 {
-	for (; at && at->test; at++) {
+	for (const struct suite_case *at = suite.cases; at && at->test; at++) {
 		if (test_enabled(argc, argv, at->fixture, at->variant, at->test))
-			return at;
+			return true;
 	}
-	return NULL;
+	return false;
 }
 
-static inline void suite_end_case(const struct suite_case *ended)
+static inline void suite_begin_case(struct __test_metadata *test, const char *name)
 {
-	struct __test_metadata *test = ended->test;
+	kernel_log_mark();
+}
 
+/* Unlike a teardown, this also runs after a timeout. */
+static inline void suite_end_case(struct __test_metadata *test, const char *name)
+{
 	/* First, as releasing what a case has left can make the kernel warn too. */
 	clean_up_after_case();
 	if (kernel_log_check()) {
@@ -92,30 +69,13 @@ static inline void suite_end_case(const struct suite_case *ended)
 		test->results->reason[0] = '\0';
 	}
 	if (!__test_passed(test)) {
-		print_promise(ended->fixture->name, test->name);
-		print_rerun(ended->name);
+		print_promise(test->fixture->name, test->name);
+		print_rerun(name);
 	}
-}
-
-static inline void before_harness_message(void)
-{
-	struct __test_metadata *test = suite.current ? suite.current->test : NULL;
-
-	/* The harness sets results while it is at a case, and then pid, unless it cannot fork. */
-	if (!test || !test->results || getpid() != suite.harness)
-		return;
-	if (!test->pid && __test_passed(test)) {
-		kernel_log_mark();
-		return;
-	}
-	suite_end_case(suite.current);
-	test->pid = 0;
-	suite.current = suite_next_case(suite.current + 1, suite.argc, suite.argv);
 }
 
 static inline int suite_run(int argc, char **argv)
 {
-	suite.harness = getpid();
 	print_identity();
 	kernel_log_open();
 	expedite_grace_periods();
@@ -123,7 +83,7 @@ static inline int suite_run(int argc, char **argv)
 		suite.prepare();
 	opened_forget();
 	optind = 1;
-	return test_harness_run(argc, argv);
+	return test_harness_run_hooks(argc, argv, suite_begin_case, suite_end_case);
 }
 
 /* Whether "-@option @wanted" selects a case. If not, says so. */
@@ -132,7 +92,7 @@ static inline bool suite_has(char option, char *wanted)
 	char flag[] = { '-', option, '\0' }, *argv[] = { "", flag, wanted, NULL };
 	const char *names[suite.count + 1];
 
-	if (suite_next_case(suite.cases, 3, argv))
+	if (suite_selects_any(3, argv))
 		return true;
 	for (int i = 0; i < suite.count; i++) {
 		const struct suite_case *at = &suite.cases[i];
@@ -168,13 +128,12 @@ static inline bool suite_select(int argc, char **argv)
 		if (strchr("fvtr", option))
 			found &= suite_has(option, wanted);
 	}
-	suite.argc = argc;
-	suite.argv = argv;
-	suite.current = suite_next_case(suite.cases, argc, argv);
-	if (found && !suite.current)
+	if (found && !suite_selects_any(argc, argv)) {
 		fprintf(stderr, "%s: the options exclude every case\n",
 			program_invocation_short_name);
-	return found && suite.current;
+		return false;
+	}
+	return found;
 }
 
 /* The harness's -l prints a table, from which names cannot be told for -r. */
