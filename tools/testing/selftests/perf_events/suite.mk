@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-# The *_test programs, their library and their BPF programs. Include after lib.mk.
+# The *_test programs and their library. Include after lib.mk.
 
 SUITE_OBJ := $(OUTPUT)/obj
+SUITE_SETTINGS := $(SUITE_OBJ)/settings
 WORKLOADS := ../../../perf/tests/workloads
-CLANG ?= clang
 
 SUITE_CFLAGS := -O1 -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
 	-Wno-missing-field-initializers -pthread -D__SANE_USERSPACE_TYPES__ \
@@ -31,29 +31,11 @@ endif
 ifneq ($(NO_LIBTRACEEVENT),1)
 LIBTRACEEVENT := $(call links,traceevent/event-parse.h,tep_alloc,-ltraceevent -ldl)
 endif
-ifneq ($(NO_LIBBPF),1)
-# libbpf_bpf_prog_type_str() came with libbpf 1.0.
-LIBBPF := $(call links,bpf/libbpf.h,libbpf_bpf_prog_type_str,-lbpf $(LIBELF))
-endif
 
-ifneq ($(LIBBPF),)
-# BPF programs share structures with the target, so they get its macros and headers.
-TARGET_MACROS := $(shell $(CC) -dM -E -x c /dev/null 2>/dev/null | \
-	grep -owE '__(x86_64|i386|aarch64|arm|powerpc64|s390x|LP64)__|__BYTE_ORDER__ \w+' | sort -u)
-TARGET_INCLUDES := $(shell LC_ALL=C $(CC) -v -E -x c /dev/null 2>&1 | \
-	sed -n '/^.include <...>/,/^End of search/s/^ /-idirafter /p')
-BPF_CFLAGS := --target=$(if $(filter __ORDER_BIG_ENDIAN__,$(TARGET_MACROS)),bpfeb,bpfel) \
-	-O2 -g -Wall $(filter -Werror,$(SUITE_CFLAGS)) \
-	$(addprefix -D,$(filter-out __BYTE_ORDER__ __ORDER_% __LP64__,$(TARGET_MACROS))) \
-	$(if $(filter __LP64__,$(TARGET_MACROS)),-DTARGET_64BIT) \
-	$(KHDR_INCLUDES) $(filter -I%,$(USERCFLAGS)) $(TARGET_INCLUDES)
-BPF_OBJS := $(shell $(CLANG) $(BPF_CFLAGS) -fsyntax-only -x c /dev/null >/dev/null 2>&1 && \
-	echo $(patsubst %.c,$(SUITE_OBJ)/%.o,$(wildcard progs/*.bpf.c)))
-endif
+SUITE_CFLAGS += $(if $(LIBELF),-DHAVE_LIBELF) $(if $(LIBTRACEEVENT),-DHAVE_LIBTRACEEVENT)
+SUITE_LDLIBS := $(LIBELF) $(LIBTRACEEVENT)
 
-SUITE_CFLAGS += $(if $(LIBELF),-DHAVE_LIBELF) $(if $(LIBTRACEEVENT),-DHAVE_LIBTRACEEVENT) \
-	$(if $(LIBBPF),-DHAVE_LIBBPF) $(if $(BPF_OBJS),-DBPF_OBJ_DIR='"$(SUITE_OBJ)/progs"')
-SUITE_LDLIBS := $(LIBBPF) $(LIBELF) $(LIBTRACEEVENT)
+include $(wildcard progs/*.mk)
 
 SUITE_PROGS := $(patsubst %.c,$(OUTPUT)/%,$(sort $(wildcard *_test.c)))
 UNIT_PROGS := $(patsubst %.c,$(OUTPUT)/%,$(sort $(wildcard unit/*.c)))
@@ -62,14 +44,13 @@ SUITE_LIB_SRCS := $(wildcard lib/*/*.c) \
 	$(filter-out %/known_glue.c,$(wildcard $(WORKLOADS)/known_*.[cS]))
 SUITE_LIB_OBJS := $(patsubst %,$(SUITE_OBJ)/%.o,$(basename $(SUITE_LIB_SRCS:$(WORKLOADS)/%=%)))
 
-TEST_FILES += kernel_reports
+TEST_FILES += $(wildcard kernel_reports)
 TEST_CUSTOM_PROGS += $(SUITE_PROGS)
 EXTRA_CLEAN += $(SUITE_PROGS) $(UNIT_PROGS) $(SUITE_OBJ)
 
-all: $(SUITE_PROGS) $(if $(UNIT_TESTS),$(UNIT_PROGS))
+all: $(SUITE_LIB) $(SUITE_PROGS) $(if $(UNIT_TESTS),$(UNIT_PROGS))
 
 # Another compiler, or a library installed since, rebuilds everything.
-SUITE_SETTINGS := $(SUITE_OBJ)/settings
 $(SUITE_SETTINGS): export NOW := $(CC) $(SUITE_CFLAGS) $(SUITE_LDFLAGS) $(SUITE_LDLIBS)
 $(SUITE_SETTINGS): FORCE
 	@mkdir -p $(@D)
@@ -90,13 +71,7 @@ $(SUITE_OBJ)/%.o: $(WORKLOADS)/%.c $(SUITE_SETTINGS)
 $(SUITE_OBJ)/%.o: $(WORKLOADS)/%.S $(SUITE_SETTINGS)
 	$(suite_compile)
 
-$(BPF_OBJS): $(SUITE_OBJ)/%.o: %.c $(SUITE_SETTINGS)
-	@mkdir -p $(@D)
-	$(call msg,CLANG,,$@)
-	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
-
 # The compiler does not report what .incbin reads.
-$(SUITE_OBJ)/lib/bpf/bpf_objects.o: $(BPF_OBJS)
 $(SUITE_OBJ)/lib/harness/kernel_report.o: kernel_reports
 
 # A program's object stands for its sources: it is rebuilt when any of them changes.

@@ -9,6 +9,7 @@
 
 #include "lib/harness/expect.h"
 #include "lib/util/seccomp.h"
+#include "lib/util/symbols.h"
 #include "lib/work/worker.h"
 #include "causes.h"
 #include "listener.h"
@@ -67,7 +68,7 @@ TEST_F(record, comm_exec)
 	ASSERT_OK(worker_fork(&child) ?: worker_exec(&child));
 	record = HEAR(child.pid, PERF_RECORD_COMM);
 	EXPECT_EQ(PERF_RECORD_MISC_COMM_EXEC, record.header.misc);
-	expect_string(_metadata, record.body, sizeof(struct task_ids), WORKER_EXEC_NAME);
+	expect_string(_metadata, record.body, sizeof(struct task_ids), SELF_EXE_COMM);
 }
 
 static void expect_task(struct __test_metadata *_metadata, const struct listener *listener,

@@ -5,7 +5,7 @@
 #include <syslog.h>
 
 #include "lib/util/embed.h"
-#include "lib/work/worker.h"
+#include "lib/util/symbols.h"
 #include "kernel_report.h"
 
 #define CUT_HERE	"------------[ cut here ]------------"
@@ -122,7 +122,7 @@ static void add_line(struct report_reader *reader, const char *line)
 	if (reader->task != OWN_TASK && !regexec(&task_line, line, 1, &label, 0)) {
 		const char *comm = line + label.rm_eo;
 		bool own = !reader->own_comm || names_task(comm, reader->own_comm) ||
-			   names_task(comm, WORKER_EXEC_NAME);
+			   names_task(comm, SELF_EXE_COMM);
 
 		reader->task = own ? OWN_TASK : OTHER_TASK;
 	}

@@ -7,6 +7,8 @@
 #include <stddef.h>
 
 #define SELF_EXE	"/proc/self/exe"
+/* The name of a task that has executed it. */
+#define SELF_EXE_COMM	"exe"
 
 struct symbol {
 	const char *name;

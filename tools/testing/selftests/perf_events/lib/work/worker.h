@@ -44,8 +44,7 @@ int worker_pin(struct worker *worker, int cpu);
 int worker_prefault(struct worker *worker);
 /* From now on it waits by spinning, so the kernel finds its events on a CPU. */
 int worker_keep_busy(struct worker *worker);
-/* It executes this program anew, named WORKER_EXEC_NAME, and goes on taking orders. */
-#define WORKER_EXEC_NAME	"exe"
+/* It executes this program anew, named SELF_EXE_COMM, and goes on taking orders. */
 int worker_exec(struct worker *worker);
 /* Returns when the kernel has finished with the task's events. */
 int worker_exit(struct worker *worker);
