@@ -19,7 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--remove", action="store_true", help="undo the overlay")
     instead.add_argument("--patches", type=Path, metavar="DIR",
-                         help="leave the tree alone, and write patch series for it into DIR")
+                         help="leave the tree alone, and write patch series for it into DIR. "
+                         "TREE may then be QEMU's, for the emulated PMU")
 
 
 def _remove(tree: Path) -> None:
@@ -52,17 +53,22 @@ def _write_patches(tree: Path, directory: Path) -> None:
         raise LabError(f"{directory} is not empty, and patches in it may have been edited: "
                        "name a new folder")
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as written:
-        counts = submission.write(layout.checkout(), tree, Path(scratch), Path(written))
+        write = submission.for_qemu if submission.is_qemu(tree) else submission.for_kernel
+        folders = write(layout.checkout(), tree, Path(scratch), Path(written))
         directory.mkdir(parents=True, exist_ok=True)
-        for folder, count in counts.items():
-            shutil.copytree(Path(written) / folder, directory / folder)
-            print(f"{directory / folder}: a cover letter and {count} patch{'es' * (count > 1)}")
+        for folder in folders:
+            shutil.copytree(Path(written) / folder.name, directory / folder.name)
+            count = len(folder.patch_ids)
+            needs = "".join(f" {other.name}" for other in folder.needs)
+            print(f"{directory / folder.name}: {count} patch{'es' * (count > 1)}"
+                  f"{needs and ', after'}{needs}")
     print(f"None is signed off. To apply them:\n  git -C {shlex.quote(str(tree))} am --empty=drop "
           f"{shlex.quote(str(directory.absolute()))}/*/*.patch")
 
 
 def main(args: Namespace) -> int:
-    ktree.check(args.tree)
+    if not (args.patches and submission.is_qemu(args.tree)):
+        ktree.check(args.tree)
     if args.patches:
         _write_patches(args.tree, args.patches)
     else:

@@ -74,6 +74,11 @@ def _unused(items: list[_Item]) -> set[_Item]:
     return {item for item in items if item.defines and not uses[item.defines]}
 
 
+def has_code(source: str) -> bool:
+    """Whether there is more than comments and directives."""
+    return any(not item.code.startswith("#") for item in _items("", source))
+
+
 def without(sources: dict[str, str], is_red: Callable[[str], bool]) -> dict[str, str]:
     """The files of one program, less each FIXTURE[.VARIANT].TEST that is red."""
     items = [item for file, source in sources.items() for item in _items(file, source)]

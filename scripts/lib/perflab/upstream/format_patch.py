@@ -3,17 +3,19 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Iterable
 
 from ..util import host
 from ..util.errors import LabError
 from ..util.git import Repository
 from . import manifest, overlay
+from .plan import Series
 
-_BRANCH = "outbox"
+_BASE = "base"
+_START = "start"
 
 
 def _sender(tree: Path) -> list[str]:
@@ -34,7 +36,7 @@ class Outbox:
         self._tree, self._top = tree, scratch
         self._overlaid = manifest.load(tree) or manifest.Manifest()
         self._sender = _sender(tree)
-        self._git("init", "--quiet", "--template=", f"--initial-branch={_BRANCH}")
+        self._git("init", "--quiet", "--template=", f"--initial-branch={_BASE}")
 
     def _git(self, *arguments: str | Path, allow: int = 0) -> str:
         return Repository(self._top).run(*self._sender, *arguments, allow=allow)
@@ -49,7 +51,19 @@ class Outbox:
             lines = self.read(name).split("\n")
             overlay.undo(lines, self._overlaid.changes.get(name, []))
             self.write(name, "\n".join(lines))
-        self.commit("base")
+        self._git("add", "--force", "--all")
+        self._git("commit", "--quiet", "--allow-empty", "--message", _BASE)
+
+    def start(self, series: str, needs: Iterable[str]) -> None:
+        """A series is a branch, which has nothing but those that it needs."""
+        self._git("checkout", "--quiet", "-b", f"series/{series}", _BASE)
+        for other in needs:
+            self._git("merge", "--quiet", "--ff", "--no-edit", "--no-verify-signatures",
+                      f"series/{other}")
+        self._git("branch", "--force", _START)
+
+    def path(self, name: str) -> Path:
+        return self._top / name
 
     def has(self, name: str) -> bool:
         return (self._top / name).exists()
@@ -74,9 +88,11 @@ class Outbox:
             raise LabError(f"{self._tree / name}: {error}") from error
         self.write(name, "\n".join(lines))
 
-    def apply(self, patch: Path) -> None:
-        """One that does not fit changes nothing."""
-        self._git("apply", "--whitespace=nowarn", patch, allow=1)
+    def apply(self, patch: Path, names: list[str]) -> bool:
+        """Whether its changes of these files fit. If not, nothing changes."""
+        self._git("apply", "--whitespace=nowarn", *(f"--include={name}" for name in names), patch,
+                  allow=1)
+        return bool(self._git("status", "--porcelain", "--untracked-files=all", "--ignored"))
 
     def commit(self, message: str) -> bool:
         """Whether there was a change."""
@@ -86,16 +102,20 @@ class Outbox:
         self._git("commit", "--quiet", "--cleanup=whitespace", "--message", message)
         return True
 
-    def post(self, count: int, cover: str, directory: Path) -> list[str]:
-        """Write the last commits as a series, and return their patch ids."""
-        self._git("config", f"branch.{_BRANCH}.description", cover)
-        self._git("format-patch", "--quiet", "--cover-letter", "--cover-from-description=subject",
-                  "--numbered", "--no-base", "--src-prefix=a/", "--dst-prefix=b/",
-                  "--suffix=.patch", "--output-directory", directory, f"HEAD~{count}..{_BRANCH}")
-        mails = b"".join(path.read_bytes() for path in sorted(directory.iterdir())[1:])
+    def post(self, series: Series, cover: str, directory: Path) -> list[Path]:
+        """Write what has been committed since start(), and return the patches."""
+        options = ["--no-cover-letter"]
+        if cover:
+            self._git("config", f"branch.series/{series.name}.description", cover)
+            options = ["--cover-letter", "--cover-from-description=subject"]
+        self._git("-c", "format.numbered=auto", "format-patch", "--quiet", *options, "--no-base",
+                  "--no-to", "--no-cc", "--subject-prefix=" + f"{series.prefix} PATCH".strip(),
+                  f"--unified={series.context}", "--stat", "--summary", "--src-prefix=a/",
+                  "--dst-prefix=b/", "--suffix=.patch",
+                  "--output-directory", directory, f"{_START}..series/{series.name}")
+        return sorted(directory.iterdir())[bool(cover):]
+
+    def patch_ids(self, patches: list[Path]) -> list[str]:
+        mails = b"".join(path.read_bytes() for path in patches)
         return subprocess.run(["git", "patch-id", "--stable"], input=mails, cwd=self._top,
                               check=True, stdout=subprocess.PIPE).stdout.decode().split()[::2]
-
-
-def touched_files(patch: Path) -> list[str]:
-    return re.findall(r"^--- a/(\S+)", patch.read_text(encoding="utf-8"), re.MULTILINE)

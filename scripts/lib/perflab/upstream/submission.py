@@ -1,115 +1,83 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The project as patch series for the kernel's mailing lists, as series.ini divides it."""
+"""The project as patch series for the kernel's mailing lists, and its PMU as one for QEMU's."""
 
 from __future__ import annotations
 
-import email.policy
 import re
-import textwrap
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from ..results import known
 from ..results.model import Machine
-from ..util import datafile, host, ktree
+from ..util import host, ktree
 from ..util.errors import LabError
 from ..util.git import Repository
 from ..util.layout import SELFTESTS
-from . import failing_cases, overlay
-from .format_patch import Outbox, touched_files
+from . import failing_cases, includes, overlay, plan, recipients
+from .format_patch import Outbox
+from .plan import Patch, Series
 
-_PLAN = "scripts/lab/upstream/series.ini"
+_KERNEL_PLAN = "scripts/lab/upstream/series.ini"
+_QEMU_PLAN = "scripts/lab/upstream/qemu.ini"
 _MANUAL = "Documentation/dev-tools/perf-selftests"
 _INDEX = f"{_MANUAL}/index.rst"
+_MAINTAINERS = "MAINTAINERS"
 _OLDEST = (7, 3)
-_WIDTH = 72
-_TAG = "Assisted-by: LLM"
 _DISCLOSURE = """\
-A large language model wrote all of this series, its changelogs
-included, from a written description of what was wanted. It also ran the
-tests. The sender answers for it by signing it off."""
+A large language model wrote all of this, changelogs included, from a
+written description of what was wanted. It also ran the tests. The
+sender answers for it by signing it off."""
+
+
+class Folder(NamedTuple):
+    """A series as it was written."""
+
+    name: str
+    subject: str
+    patch_ids: list[str]
+    needs: list[Folder]
 
 
 @dataclass
-class Patch:
-    message: str
-    files: list[str] = field(default_factory=list)
-    ready_made: Path | None = None
-    adds_red_cases: bool = False
+class _Contents:
+    """What the plan divides."""
+
+    files: dict[str, Path] = field(default_factory=dict)
+    editors: dict[str, overlay.Editor] = field(default_factory=dict)
+    graph: includes.Graph = field(default_factory=lambda: includes.Graph({}))
+    green: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass
-class Series:
-    cover: str
-    needs: str
-    patches: list[Patch] = field(default_factory=list)
-
-
-def _ready_made(path: Path) -> Patch:
-    mail = email.message_from_string(path.read_text(encoding="utf-8"), policy=email.policy.default)
-    body = str(mail.get_payload()).partition("\n---\n")[0]
-    cases = "".join(f"\n  {case}" for case in re.findall(r"^Selftest: (.*)", body, re.MULTILINE))
-    tags = re.findall(r"^(?:Fixes|Link): .*", body, re.MULTILINE)
-    parts = [str(mail["Subject"]).removeprefix("[PATCH] "),
-             re.sub(r"^(Selftest|Fixes|Link): .*", "", body, flags=re.MULTILINE).strip(),
-             cases and f"Found by the perf_events selftests, in{cases}", "\n".join([*tags, _TAG])]
-    return Patch("\n\n".join(filter(None, parts)), touched_files(path), path)
-
-
-def _plan(project: Path, names: list[str]) -> dict[str, Series]:
-    """Each of the names goes to the first patch that asks for it."""
-    sections = datafile.read(project / _PLAN, required=(), optional=(
-        "subject", "text", "needs", "files", "patches", "red-cases"))
-    plan: dict[str, Series] = {}
-    for section, fields in sections.items():
-        folder, _, patch = section.partition("/")
-        message = "\n\n".join([fields.get("subject", ""), *(
-            textwrap.fill(paragraph, _WIDTH, break_on_hyphens=False)
-            for paragraph in fields.get("text", "").split("\n\n"))])
-        if not patch:
-            plan[folder] = Series(f"{message}\n\n{_DISCLOSURE}", fields.get("needs", ""))
-        elif "patches" in fields:
-            plan[folder].patches += map(_ready_made, sorted(project.glob(fields["patches"])))
-        else:
-            own = [name for name in names if any(fnmatchcase(f"/{name}", f"*/{glob}")
-                                                 for glob in fields.get("files", "").split())]
-            names = [name for name in names if name not in own]
-            if patch != "left-out":
-                plan[folder].patches.append(Patch(f"{message}\n\n{_TAG}", own,
-                                                  adds_red_cases="red-cases" in fields))
-    if unclaimed := [name for name in names if not name.startswith(_MANUAL)]:
-        raise LabError(f"no patch in {_PLAN} has {' '.join(unclaimed)}")
-    return plan
-
-
-def _add_to_maintainers(lines: list[str]) -> list[overlay.Change]:
-    if "PERFORMANCE EVENTS SUBSYSTEM" not in lines:
-        raise LabError("it has no PERFORMANCE EVENTS SUBSYSTEM")
-    start = lines.index("PERFORMANCE EVENTS SUBSYSTEM")
-    for line in f"F:\t{_MANUAL}/", f"F:\t{SELFTESTS}/":
-        entry = range(start, lines.index("", start))
+def _maintain(folder: str) -> overlay.Editor:
+    def edit(lines: list[str]) -> list[overlay.Change]:
+        if "PERFORMANCE EVENTS SUBSYSTEM" not in lines:
+            raise LabError("it has no PERFORMANCE EVENTS SUBSYSTEM")
+        start = lines.index("PERFORMANCE EVENTS SUBSYSTEM")
+        entry, line = range(start, lines.index("", start)), f"F:\t{folder}"
         later = [index for index in entry if lines[index][:2] == "F:" and lines[index] >= line]
         if not later or lines[later[0]] != line:
             lines.insert(later[0] if later else entry.stop, line)
-    return []
+        return []
+
+    return edit
 
 
-def _green_sources(project: Path, files: dict[str, Path], version: str) -> dict[str, str]:
-    """The programs without the cases that fail on this release of mainline, on any CPU."""
+def _green_sources(project: Path, sources: dict[str, str], version: str) -> dict[str, str]:
+    """The files with cases that fail on this release of mainline, on any CPU, less those."""
     first = version.rpartition(".")[0]
     defects = [defect for defect in known.load(project / "scripts/lab/known-defects.ini")
                if any(defect.affects(Machine(kernel, arch, "native"))
                       for kernel in (first, version) for arch in defect.arches or [""])]
     green: dict[str, str] = {}
-    for main in files:
+    for main in sources:
         if found := re.fullmatch(rf"{SELFTESTS}/(\w+)_test\.c", main):
             program = found[1]
             green |= failing_cases.without(
-                {name: path.read_text(encoding="utf-8") for name, path in files.items()
+                {name: text for name, text in sources.items()
                  if name == main or name.startswith(f"{SELFTESTS}/{program}/")},
                 lambda case: any(defect.lists(f"{program}_test.{case}") for defect in defects))
-    return green
+    return {name: text for name, text in green.items() if text != sources[name]}
 
 
 def _index(project: Path, outbox: Outbox) -> str:
@@ -120,59 +88,128 @@ def _index(project: Path, outbox: Outbox) -> str:
     return re.sub(r"\n\.\. toctree::\n(   :.*\n)*\n(?!   )", "", text)
 
 
-def write(project: Path, tree: Path, scratch: Path, directory: Path) -> dict[str, int]:
-    """Returns the number of patches in each folder."""
+def _notes(release: str, base: str | None, needs: list[Folder]) -> str:
+    notes = f"{_DISCLOSURE}\n\nMade against {release}" + (", on top of" if needs else ".")
+    notes += "".join(f'\n  "{folder.subject}"' for folder in needs)
+    if base:
+        notes += f"\n\nbase-commit: {base}" + "".join(
+            f"\nprerequisite-patch-id: {patch_id}"
+            for folder in needs for patch_id in folder.patch_ids)
+    return notes
+
+
+class _Writer:
+    def __init__(self, project: Path, tree: Path, scratch: Path, contents: _Contents) -> None:
+        self.project, self.tree, self.contents = project, tree, contents
+        self.outbox = Outbox(tree, scratch)
+
+    def _add(self, name: str, with_red_cases: bool) -> None:
+        if name in self.contents.editors:
+            self.outbox.edit(name, self.contents.editors[name])
+        elif name in self.contents.green and not with_red_cases:
+            self.outbox.write(name, self.contents.green[name])
+        else:
+            self.outbox.copy(name, self.contents.files[name])
+
+    def _commit(self, patch: Patch) -> bool:
+        outbox, graph = self.outbox, self.contents.graph
+        if patch.diff and not outbox.apply(patch.diff, patch.diff_files):
+            host.say(f"leaving out {patch.diff.name}: the tree has it already, or it does not "
+                     "apply. Check the rest of its series, if there is any")
+            return False
+        programs = {graph.program_of.get(name, name) for name in patch.files}
+        programs.intersection_update(graph.program_of.values())
+        for name in {*patch.files, *programs}:
+            self._add(name, patch.adds_red_cases)
+        for name in programs:
+            outbox.write(name, graph.with_parts(name, outbox.read(name), outbox.has))
+        for name, source in patch.copies.items():
+            outbox.copy(name, source)
+        if patch.maintain:
+            outbox.edit(_MAINTAINERS, _maintain(patch.maintain))
+        if outbox.has(_INDEX):
+            outbox.write(_INDEX, _index(self.project, outbox))
+        return outbox.commit(patch.message)
+
+    def _begin(self, patches: list[Patch]) -> None:
+        added = [*self.contents.files, *(name for patch in patches for name in patch.copies)]
+        if present := next(filter(self.outbox.upstream_has, added), None):
+            raise LabError(f"{self.tree} already has {present}, so no patch can add it")
+        self.outbox.begin({*self.contents.editors,
+                           *(_MAINTAINERS for patch in patches if patch.maintain),
+                           *(name for patch in patches for name in patch.diff_files)})
+
+    def _post(self, series: Series, notes: str, folder: Path) -> list[Path]:
+        """Without a cover letter, the notes go below the first changelog."""
+        patches = self.outbox.post(series, series.cover and f"{series.cover}\n\n{notes}", folder)
+        headers = ""
+        if (self.tree / recipients.SCRIPT).exists():
+            maintainers = self.outbox.path(_MAINTAINERS)
+            headers = recipients.headers(
+                self.tree, patches, maintainers.read_bytes() if maintainers.exists() else None)
+        for path in folder.iterdir():
+            mail = path.read_bytes().replace(b"\n\n", f"\n{headers}\n".encode(), 1)
+            if not series.cover and path == patches[0]:
+                mail = mail.replace(b"\n---\n", f"\n---\n{notes}\n\n".encode(), 1)
+            path.write_bytes(mail)
+        return patches
+
+    def write(self, all_series: list[Series], release: str, directory: Path) -> list[Folder]:
+        self._begin([patch for series in all_series for patch in series.patches])
+        repository = Repository(self.tree)
+        base = repository.resolve("HEAD") if (self.tree / ".git").exists() else None
+        if base and repository.is_dirty():
+            host.say("the tree has uncommitted changes. But for an overlay's, the patches go on "
+                     "top of them, though they name HEAD as their base")
+        if not (self.tree / recipients.SCRIPT).exists():
+            host.say(f"the tree has no {recipients.SCRIPT}, so the mails have no addresses")
+
+        host.say(f"writing {len(all_series)} series for {release}")
+        digits = max(2, len(str(len(all_series))))
+        written: dict[str, Folder] = {}
+        for number, series in enumerate(all_series, 1):
+            needs = {name: folder for name, folder in written.items() if name in series.needs}
+            self.outbox.start(series.name, needs)
+            if committed := list(filter(self._commit, series.patches)):
+                name = f"{number:0{digits}}-{series.name}"
+                patches = self._post(series, _notes(release, base, [*needs.values()]),
+                                     directory / name)
+                written[series.name] = Folder(
+                    name, (series.cover or committed[0].message).partition("\n")[0],
+                    self.outbox.patch_ids(patches), [*needs.values()])
+        return [*written.values()]
+
+
+def for_kernel(project: Path, tree: Path, scratch: Path, directory: Path) -> list[Folder]:
     version = ktree.version(tree)
     if tuple(map(int, version.split("."))) < _OLDEST:
         raise LabError(f"the series are written for Linux 7.3 or later, and {tree} is {version}")
     changes = overlay.describe(project, tree)
-    files = changes.files | {f"{_MANUAL}/{page.name}": page
-                             for page in sorted(project.glob(f"{_MANUAL}/*.rst"))}
-    editors = changes.editors | {
-        "MAINTAINERS": _add_to_maintainers,
-        "Documentation/dev-tools/index.rst": overlay.extend_list(r"   (kselftest)",
-                                                                 ["perf-selftests/index"])}
-    plan = _plan(project, [*files, *editors])
-    green = _green_sources(project, files, version)
+    sources = {name: path.read_text(encoding="utf-8") for name, path in changes.files.items()
+               if name.endswith(includes.SUFFIXES)}
+    contents = _Contents(
+        changes.files | {f"{_MANUAL}/{page.name}": page
+                         for page in sorted(project.glob(f"{_MANUAL}/*.rst"))},
+        changes.editors | {"Documentation/dev-tools/index.rst": overlay.extend_list(
+            r"   (kselftest)", ["perf-selftests/index"])},
+        includes.Graph(sources), _green_sources(project, sources, version))
+    only_red = [name for name, text in contents.green.items() if not failing_cases.has_code(text)]
+    all_series = plan.divide(project, _KERNEL_PLAN, [*contents.files, *contents.editors],
+                             contents.graph, plan.RedCases(contents.green, only_red))
+    return _Writer(project, tree, scratch, contents).write(all_series, f"Linux {version}",
+                                                           directory)
 
-    outbox = Outbox(tree, scratch)
-    if present := next(filter(outbox.upstream_has, files), None):
-        raise LabError(f"{tree} already has {present}, so no patch can add it")
-    outbox.begin({name for series in plan.values() for patch in series.patches
-                  for name in patch.files})
 
-    def commit(patch: Patch) -> bool:
-        if patch.ready_made:
-            outbox.apply(patch.ready_made)
-            if outbox.commit(patch.message):
-                return True
-            host.say(f"leaving out {patch.ready_made.name}: the tree has it already, or it "
-                     "does not apply. Check the cover letter against what is left")
-            return False
-        for name in green if patch.adds_red_cases else patch.files:
-            if name in editors:
-                outbox.edit(name, editors[name])
-            elif name in green and not patch.adds_red_cases:
-                outbox.write(name, green[name])
-            else:
-                outbox.copy(name, files[name])
-        if outbox.has(_INDEX):
-            outbox.write(_INDEX, _index(project, outbox))
-        return outbox.commit(patch.message)
+def is_qemu(tree: Path) -> bool:
+    return all((tree / name).is_file() for name in ("VERSION", "qemu-options.hx"))
 
-    base = Repository(tree).resolve("HEAD") if (tree / ".git").exists() else None
-    if base and Repository(tree).is_dirty():
-        host.say("the tree has uncommitted changes. But for an overlay's, the patches go on top "
-                 "of them, though they name HEAD as their base")
-    counts = {}
-    patch_ids: dict[str, list[str]] = {}
-    for folder, series in plan.items():
-        if count := sum(map(commit, series.patches)):
-            cover = f"{series.cover}\n\nMade against Linux {version}."
-            if base:
-                needed = patch_ids.get(series.needs, [])
-                cover += f"\n\nbase-commit: {base}" + "".join(
-                    f"\nprerequisite-patch-id: {patch_id}" for patch_id in needed)
-            patch_ids[folder] = outbox.post(count, cover, directory / folder)
-            counts[folder] = count
-    return counts
+
+def for_qemu(project: Path, tree: Path, scratch: Path, directory: Path) -> list[Folder]:
+    """Each patch needs the one before, so none may be left out."""
+    release = "QEMU " + (tree / "VERSION").read_text(encoding="utf-8").strip()
+    contents = _Contents()
+    all_series = plan.divide(project, _QEMU_PLAN, [], contents.graph, plan.RedCases())
+    written = _Writer(project, tree, scratch, contents).write(all_series, release, directory)
+    if [len(folder.patch_ids) for folder in written] != [len(one.patches) for one in all_series]:
+        raise LabError(f"the PMU is written for QEMU 10.0, and does not fit {release} in {tree}")
+    return written
