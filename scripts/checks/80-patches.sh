@@ -19,6 +19,16 @@ is_the_project()
 		-- $manual tools kernel/events/mock
 }
 
+has_the_pages_that_it_links()
+{
+	local page
+
+	# shellcheck disable=SC2016  # reStructuredText's backquotes
+	grep -ohzP ':doc:`([^`]*<)?\K[\w-]+(?=>?`)' "$tree/$manual"/*.rst | while read -rd '' page; do
+		[ -e "$tree/$manual/$page.rst" ] || fail "no patch in series.ini has $page.rst"
+	done
+}
+
 # Leaves the patches of each as the commits start/FOLDER..end/FOLDER.
 apply_alone()
 {
@@ -182,6 +192,7 @@ documentation_builds()
 
 check "patches: git am applies every series" make_patched_tree
 check "patches: they add this project's files, and nothing of the lab" is_the_project
+check "patches: the manual has the pages that it links" has_the_pages_that_it_links
 check "patches: each series applies after only those that it names" apply_alone
 check "patches: no series is long" are_small
 check "patches: each is addressed" are_addressed
