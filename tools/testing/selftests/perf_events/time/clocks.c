@@ -322,6 +322,9 @@ TEST_F(clocks, children_add_up)
 	UNTIL_NARROW {
 		stopwatch_close(&dead.watch);
 		ASSERT_OK(spinner_start(&dead, NULL));
+		/* The page faults of a first job would widen the bracket. */
+		SPIN_IN(&dead, 0);
+		SPIN_IN(&alive, 0);
 		before = READ_COUNTS(&grouped);
 		start = ENABLE(&self->event);
 		theirs = SPIN_IN(&dead, tries.span / 2) + SPIN_IN(&alive, tries.span / 2);
