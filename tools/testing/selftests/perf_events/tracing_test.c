@@ -173,6 +173,25 @@ TEST_F(syscall, exclude_kernel)
 	EXPECT_COUNT(0, &excluded);
 }
 
+/*
+ * The tracepoint at the end of an irq_work can be counted, but sampling it is EPERM: a sample's
+ * wake-up is an irq_work, which would be sampled in turn.
+ * Source: no written promise; TRACE_EVENT_PERF_PERM() in arch/x86/include/asm/trace/irq_vectors.h.
+ */
+TEST(irq_work_is_not_sampled)
+{
+	static const char name[] = "irq_vectors/irq_work_exit";
+	struct event event;
+
+	REQUIRE(lacks_tracepoint("sched/sched_switch"));
+	REQUIRE(lacks_tracepoint(name) ? "needs x86's tracepoints of interrupt vectors" : NULL);
+	ASSERT_OK(event_init_tracepoint(&event, name));
+	event.attr.disabled = 1;
+	EXPECT_ERROR(0, event_probe(&event, TARGET_SELF));
+	event.attr.sample_period = 1;
+	EXPECT_ERROR(EPERM, event_probe(&event, TARGET_SELF));
+}
+
 #define WEIGHTED	"sched/sched_stat_runtime"
 #define WEIGHT_PERIOD	200000
 #define WEIGHT_SAMPLES	8

@@ -142,6 +142,7 @@ TEST_F(defining, refusal_is_explained)
 		"^p:1/bad #", "^p:sched/sched_switch #", "p" BAD " ^#%retur", "p" BAD " # ^$nosuch",
 		"p" BAD " # a=\\1 b=\\2 ^c=\\x", "^p:" PROBE_NAME " # m=\\1 n=\\1:u32",
 		"^r:" PROBE_NAME " @ m=\\1 n=\\1:u32", "p:" PROBE_NAME " @ m=\\1 ^n=\\1:u8",
+		"p:" PROBE_NAME " @ ^m=\\1:u8 n=\\1:u32",
 	};
 	static const char * const of_uprobes[] = {
 		"p" BAD " ^/no/such/file:0", "p" BAD " ^/:0", "p" BAD " ^#x", "p" BAD " ^#(2",
