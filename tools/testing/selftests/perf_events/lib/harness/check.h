@@ -40,11 +40,14 @@
 #define OPERAND(text, value) \
 	((struct operand){ text, (__typeof__((value) - (value)))(value), IS_SIGNED(value) })
 
+/* __auto_type refuses a bit-field, and clang arithmetic on NULL. */
+#define PROMOTED(value)	(0 ? 0 : (value))
+
 #undef __EXPECT
 #define __EXPECT(left, left_text, right, right_text, relation, fatal)		\
 	HANDLE_FAILURE(({							\
-		__auto_type __left = (left) + 0;				\
-		__auto_type __right = (right) + 0;				\
+		__auto_type __left = PROMOTED(left);				\
+		__auto_type __right = PROMOTED(right);				\
 		bool __wrong = !(__left relation __right);			\
 										\
 		if (__wrong)							\
