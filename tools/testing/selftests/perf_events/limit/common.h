@@ -24,7 +24,7 @@ static inline void admin_start(struct __test_metadata *_metadata, struct admin *
 {
 	REQUIRE(lacks_sysctl(SYSCTL_PARANOID) ?: lacks_user_switch(0));
 	admin->request = shared_memory(sizeof(*admin->request));
-	ASSERT_NE(NULL, admin->request);
+	ASSERT_TRUE(admin->request);
 	ASSERT_OK(worker_fork(&admin->worker));
 }
 

@@ -69,7 +69,7 @@ static struct hoard take_pages(struct __test_metadata *_metadata, int most)
 	struct event event;
 	int error = 0;
 
-	ASSERT_NE(NULL, hoard.page);
+	ASSERT_TRUE(hoard.page);
 	event_init_software(&event, PERF_COUNT_SW_DUMMY);
 	event.attr.disabled = 1;
 	while (hoard.count < most && !error) {
