@@ -90,8 +90,12 @@ static bool witness_sample(__u64 due)
 		usleep((due - now - WAKE_UP_NS) / 1000);
 	switches = switch_count();
 	awake = clock_ns(CLOCK_MONOTONIC) < due;
-	for (int fired = 0; fired < 2;)
+	for (int fired = 0; fired < 2;) {
 		fired += !take_signal(TIMER_SIGNAL, &info);
+		/* The thread that PREEMPT_RT has for timers needs the CPU. */
+		if (clock_ns(CLOCK_MONOTONIC) > due + WAKE_UP_NS)
+			usleep(1000);
+	}
 	return awake && switch_count() == switches;
 }
 
@@ -111,11 +115,8 @@ static bool enclose_samples(struct __test_metadata *_metadata, const timer_t tim
 	return in_time;
 }
 
-static void judge_samples(struct __test_metadata *_metadata, const struct event *clock,
-			  struct ring *ring)
+static void judge_samples(struct __test_metadata *_metadata, struct ring *ring)
 {
-	if (READ_COUNTS(clock).value[1] != TIMERS)
-		SKIP_CASE("needs POSIX timers that fire in an interrupt of their own CPU");
 	for (int n = 1; n <= PERIODS; n++) {
 		struct record record;
 
@@ -133,8 +134,8 @@ static void time_samples(struct __test_metadata *_metadata, const timer_t timers
 	struct bracket origin;
 	struct group group;
 	struct ring ring;
-	__u64 period = open_sampler(_metadata, &group, &ring, timing,
-				    MIN(tries.span + tick_ns() / 4, NSEC_PER_SEC));
+	__u64 fired, period = open_sampler(_metadata, &group, &ring, timing,
+					   MIN(tries.span + tick_ns() / 4, NSEC_PER_SEC));
 	/* Each start of the event updates the page once. Any more, and its timer was moved. */
 	__u32 updates = ring.page->lock + 2 * (1 + pauses);
 
@@ -142,8 +143,12 @@ static void time_samples(struct __test_metadata *_metadata, const timer_t timers
 	undisturbed = enclose_samples(_metadata, timers, origin, period) &&
 		      ring.page->lock <= updates;
 	ASSERT_OK(event_disable(group.member));
+	fired = READ_COUNTS(group.member).value[1];
+	/* A try that drags on can be throttled, and so miss some. */
+	if (!fired || (undisturbed && fired != TIMERS))
+		SKIP_CASE("needs POSIX timers that fire in an interrupt of their own CPU");
 	if (undisturbed) {
-		judge_samples(_metadata, group.member, &ring);
+		judge_samples(_metadata, &ring);
 		require_narrow((struct bracket){ period, period + origin.most - origin.least },
 			       period);
 	} else {

@@ -60,14 +60,15 @@ int pin_to_cpu(int cpu)
 
 int avoid_preemption(pid_t pid)
 {
-	const struct sched_param lowest = { .sched_priority = 1 };
+	/* Just above the threads in which PREEMPT_RT runs timers and RCU after each tick. */
+	const struct sched_param low = { .sched_priority = 2 };
 	struct rlimit allowed;
 
 	/* Desktop sessions hand this limit down, and it kills a real-time task that spins. */
 	getrlimit(RLIMIT_RTTIME, &allowed);
 	if (allowed.rlim_cur != RLIM_INFINITY)
 		return -EPERM;
-	return sched_setscheduler(pid, SCHED_RR, &lowest) ? -errno : 0;
+	return sched_setscheduler(pid, SCHED_RR, &low) ? -errno : 0;
 }
 
 static noinline void grow_stack(void)

@@ -16,7 +16,7 @@
 int test_cpu(int which);
 int pin_to_cpu(int cpu);
 int pin_task(pid_t pid, int cpu);
-/* Gives a task the lowest real-time priority, so that few preempt it. It needs privilege. */
+/* Gives a task a low real-time priority, so that few preempt it. It needs privilege. */
 int avoid_preemption(pid_t pid);
 
 /* Faults in the code, data and stack, so that only known work faults later. */

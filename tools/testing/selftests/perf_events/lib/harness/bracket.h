@@ -86,6 +86,9 @@ static noinline __maybe_unused bool needs_another_try(struct __test_metadata *_m
 	}
 	if (clock_ns(CLOCK_MONOTONIC) > tries.deadline || tries.restarts > MAX_RESTARTS)
 		INCONCLUSIVE("no try was narrow enough to show an error of 0.1%");
+	/* The kernel's own threads may have been kept waiting. */
+	if (tries.span > tick_ns())
+		usleep(tick_ns() / 4000);
 	tries.needed = 0;
 	tries.discarded = false;
 	return true;
