@@ -228,9 +228,13 @@ TEST_F(mapped, page_is_given_back)
 TEST_F(mapped, child_keeps_its_probe)
 {
 	char *code = map_code(_metadata, &self->file);
-	struct event own = open_uprobe_in(_metadata, &self->file, 0, 0), childs = own;
+	struct event own, childs;
 	struct worker child;
 
+	DEFINE(UPROBES, "p:" PROBE_NAME " %s:0", self->file.path);
+	childs = own = open_defined(_metadata, TARGET_SELF);
+	/* Otherwise the open would write the trap again, and so give the child its own page. */
+	childs.attr.enable_on_exec = 1;
 	ASSERT_OK(worker_fork(&child));
 	ASSERT_OPEN(&childs, TARGET_TASK(child.pid), NULL);
 	ASSERT_OK(worker_call(&child, close_event, &own));

@@ -79,12 +79,17 @@ TEST_F(semaphore, is_raised_when_mapped)
 /* A semaphore can be the first thing in its mapping or the last, and no other is written. */
 TEST_F(semaphore, is_at_an_edge)
 {
-	short *data = map_data(_metadata, &self->file, MAP_PRIVATE);
+	char *area = mmap(NULL, 3 * PAGE, WRITABLE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	short *gap = (short *)(area + PAGE), *data = (short *)(area + 2 * PAGE);
 	const int last = PAGE / sizeof(*data) - 1;
-	short *below = (short *)map_pages(_metadata, &self->file, CODE_PAGES - 1, 1, WRITABLE,
-					  MAP_PRIVATE);
 	struct event events[2];
 
+	/* The file's page before the data's ends where the gap begins. */
+	ASSERT_NE(MAP_FAILED, area);
+	for (int i = 0; i < 2; i++)
+		ASSERT_EQ(area + 2 * i * PAGE,
+			  mmap(area + 2 * i * PAGE, PAGE, WRITABLE, MAP_PRIVATE | MAP_FIXED,
+			       self->file.fd, DATA_OFFSET + (i - 1) * PAGE));
 	map_code(_metadata, &self->file);
 	for (int i = 0; i < 2; i++) {
 		__u64 offset = DATA_OFFSET + i * last * sizeof(*data);
@@ -94,7 +99,7 @@ TEST_F(semaphore, is_at_an_edge)
 	}
 	EXPECT_EQ(1, data[0]);
 	EXPECT_EQ(1, data[last]);
-	EXPECT_UNPATCHED(below);
+	EXPECT_EQ(0, *gap);
 	event_close(&events[1]);
 	EXPECT_EQ(0, data[last]);
 }
