@@ -99,20 +99,15 @@ static bool witness_sample(__u64 due)
 	return awake && switch_count() == switches;
 }
 
-/* Returns when all timers have fired, and whether the case has kept up with them. */
+/* Returns whether that was in time. A timer that is already due may fire with no interrupt. */
 static bool enclose_samples(struct __test_metadata *_metadata, const timer_t timers[TIMERS],
 			    struct bracket origin, __u64 period)
 {
-	bool in_time = true;
-
 	for (int n = 1; n <= PERIODS; n++) {
 		set_timer(_metadata, timers[2 * n - 2], origin.least + n * period - 1);
 		set_timer(_metadata, timers[2 * n - 1], origin.most + n * period + 1);
 	}
-	/* This also rules out a whole period's delay, after which the kernel skips a sample. */
-	for (int n = 1; n <= PERIODS; n++)
-		in_time &= witness_sample(origin.least + n * period);
-	return in_time;
+	return clock_ns(CLOCK_MONOTONIC) < origin.least + period;
 }
 
 static void judge_samples(struct __test_metadata *_metadata, struct ring *ring)
@@ -130,7 +125,7 @@ static void judge_samples(struct __test_metadata *_metadata, struct ring *ring)
 static void time_samples(struct __test_metadata *_metadata, const timer_t timers[TIMERS],
 			 enum timing timing)
 {
-	bool pauses = timing == WITH_A_PAUSE, undisturbed;
+	bool pauses = timing == WITH_A_PAUSE, enclosed, undisturbed = true;
 	struct bracket origin;
 	struct group group;
 	struct ring ring;
@@ -140,12 +135,15 @@ static void time_samples(struct __test_metadata *_metadata, const timer_t timers
 	__u32 updates = ring.page->lock + 2 * (1 + pauses);
 
 	origin = start_sampling(_metadata, group.member, pauses * period / 8);
-	undisturbed = enclose_samples(_metadata, timers, origin, period) &&
-		      ring.page->lock <= updates;
+	enclosed = enclose_samples(_metadata, timers, origin, period);
+	/* This also rules out a whole period's delay, after which the kernel skips a sample. */
+	for (int n = 1; n <= PERIODS; n++)
+		undisturbed &= witness_sample(origin.least + n * period);
+	undisturbed &= enclosed && ring.page->lock <= updates;
 	ASSERT_OK(event_disable(group.member));
 	fired = READ_COUNTS(group.member).value[1];
 	/* A try that drags on can be throttled, and so miss some. */
-	if (!fired || (undisturbed && fired != TIMERS))
+	if ((enclosed && !fired) || (undisturbed && fired != TIMERS))
 		SKIP_CASE("needs POSIX timers that fire in an interrupt of their own CPU");
 	if (undisturbed) {
 		judge_samples(_metadata, &ring);
