@@ -31,36 +31,62 @@ FIXTURE_TEARDOWN(snapshot)
 {
 }
 
-/* Returns how many of the workload's branches the snapshot has. */
-static int follow_snapshot(struct __test_metadata *_metadata, const struct branch_unit *unit,
-			   const struct graph *graph, const struct branch_snapshot_state *state)
+static const struct perf_branch_entry *snapshot_entries(const struct branch_snapshot_state *state)
 {
-	const struct perf_branch_entry *entries = (const void *)state->entries;
-	int expected = graph->size - 2, followed = 0;
+	return (const void *)state->entries;
+}
+
+/* Returns how many entries the snapshot has, less those at its end that only repeat one. */
+static int distinct_entries(struct __test_metadata *_metadata, const struct branch_unit *unit,
+			    const struct branch_snapshot_state *state)
+{
+	const struct perf_branch_entry *entries = snapshot_entries(state);
+	int count = state->size / sizeof(*entries);
 
 	ASSERT_THAT(state->size >= 0, "bpf_get_branch_snapshot(): %s", errname(state->size));
 	ASSERT_EQ(0, state->size % sizeof(*entries));
-	ASSERT_GE(unit->depth, state->size / sizeof(*entries));
-	for (int i = 0; i < state->size / sizeof(*entries); i++) {
-		int edge = graph_find(graph, entries[i].from, entries[i].to);
+	ASSERT_GE(unit->depth, count);
+	while (count > 1 && entries[count - 1].from &&
+	       !memcmp(&entries[count - 1], &entries[count - 2], sizeof(*entries)))
+		count--;
+	return count;
+}
+
+static void expect_latest(struct __test_metadata *_metadata, FIXTURE_DATA(snapshot) *self,
+			  const struct branch_unit *unit)
+{
+	const struct perf_branch_entry *entries = snapshot_entries(self->progs.state);
+	int count = distinct_entries(_metadata, unit, self->progs.state);
+	int expected = self->graph.size - 2, followed = 0;
+
+	for (int i = 0; i < count; i++) {
+		int edge = graph_find(&self->graph, entries[i].from, entries[i].to);
 
 		ASSERT_FALSE(is_kernel_address(entries[i].from));
 		if (edge < 0 || entries[i].spec == PERF_BR_SPEC_WRONG_PATH)
 			continue;
 		if (!(unit->driver->oddities & DROPS_ENTRIES))
 			ASSERT_EQ(expected, edge);
-		expected = graph_previous(graph, edge, BRANCH(ANY));
+		expected = graph_previous(&self->graph, edge, BRANCH(ANY));
 		followed++;
 	}
-	return followed;
+	EXPECT_LE(unit->depth / 2, followed);
 }
 
-/*
- * bpf_get_branch_snapshot() gives the latest branches that pass the filter of the running event,
- * newest first, and afterwards that event counts and records on.
- * Source: include/uapi/linux/bpf.h, bpf_get_branch_snapshot.
- */
-TEST_F(snapshot, has_the_latest_branches)
+static void expect_no_repeats(struct __test_metadata *_metadata, FIXTURE_DATA(snapshot) *self,
+			      const struct branch_unit *unit)
+{
+	const struct branch_snapshot_state *state = self->progs.state;
+	int repeats = state->size / sizeof(struct perf_branch_entry) -
+		      distinct_entries(_metadata, unit, state);
+
+	NAMED_CHECK(no_repeats, ASSERT_THAT(!repeats, "the oldest entry is repeated %d times",
+					    repeats));
+}
+
+/* Has @judge look at snapshots that follow the workload and then @syscalls system calls. */
+static void take_snapshots(struct __test_metadata *_metadata, FIXTURE_DATA(snapshot) *self,
+			   int syscalls, __typeof__(expect_latest) judge)
 {
 	for_each_unit(unit, &self->hardware) {
 		struct event event = branch_event(_metadata, unit, BRANCH(USER) | BRANCH(ANY),
@@ -84,13 +110,14 @@ TEST_F(snapshot, has_the_latest_branches)
 
 			state->size = 0;
 			known_cause_branches(SNAPSHOT_ROUNDS);
+			if (syscalls)
+				known_cause_syscalls(syscalls, KNOWN_TAG);
 			known_cause_writes(1, 0);
 			/* A switch empties the buffer. */
 			if (switch_count() != switches)
 				continue;
 			judged++;
-			EXPECT_LE(unit->depth / 2,
-				  follow_snapshot(_metadata, unit, &self->graph, state));
+			judge(_metadata, self, unit);
 			EXPECT_LT(count, READ_VALUE(&event));
 		}
 		stop_branch_event(_metadata, &event);
@@ -99,4 +126,24 @@ TEST_F(snapshot, has_the_latest_branches)
 		event_close(&event);
 		ASSERT_OK(event_disable(&trigger));
 	}
+}
+
+/*
+ * bpf_get_branch_snapshot() gives the latest branches that pass the filter of the running event,
+ * newest first, and afterwards that event counts and records on.
+ * Source: include/uapi/linux/bpf.h, bpf_get_branch_snapshot.
+ */
+TEST_F(snapshot, has_the_latest_branches)
+{
+	take_snapshots(_metadata, self, 0, expect_latest);
+}
+
+/*
+ * If the driver drops an entry, such as the return from a system call, then a snapshot is shorter.
+ * It has no branch that was not taken.
+ * Source: include/uapi/linux/bpf.h, bpf_get_branch_snapshot.
+ */
+TEST_F(snapshot, has_each_branch_once)
+{
+	take_snapshots(_metadata, self, 1, expect_no_repeats);
 }
