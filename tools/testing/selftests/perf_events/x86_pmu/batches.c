@@ -234,18 +234,22 @@ TEST_F(batch, fills_the_buffer)
 	struct ring ring;
 
 	on_each_core(core, &self->cores) {
+		long switches = -switch_count();
 		int samples = 0;
 
 		open_sampler(_metadata, core, &event, &ring, FILLING_PERIOD, 2);
 		ASSERT_OK(event_enable(&event));
 		run_sleds(work + FILLING_PERIOD / 2);
 		ASSERT_OK(event_disable(&event));
+		switches += switch_count();
 		pinned_count(_metadata, &event);
 		while (next_sample(_metadata, &ring, &record))
 			samples++;
 		EXPECT_BETWEEN(work / (FILLING_PERIOD + MOST_UNCOUNTED), samples,
 			       OVERFLOWING_SAMPLES);
-		EXPECT_BETWEEN(samples, READ_VALUE(&event) / FILLING_PERIOD, samples + 1);
+		/* A counter that is stopped between its overflow and its record makes none. */
+		EXPECT_BETWEEN(samples, READ_VALUE(&event) / FILLING_PERIOD,
+			       samples + 1 + switches);
 		ring_unmap(&ring);
 		event_close(&event);
 	}
