@@ -88,7 +88,7 @@ static void describe_kprobe(struct __test_metadata *_metadata, FIXTURE_DATA(repo
 
 static void read_fdinfo(FIXTURE_DATA(report) * self)
 {
-	strcpy(self->fdinfo, "\n");
+	sprintf(self->fdinfo, "\n");
 	if (file_read(self->fdinfo + 1, sizeof(self->fdinfo) - 2, "/proc/self/fdinfo/%d",
 		      self->link))
 		self->fdinfo[0] = 0;

@@ -94,7 +94,7 @@ static char *prctl_function(void)
 {
 	static char name[] = KPROBE_FUNCTION;
 
-	strcpy(strstr(name, "sys_"), "sys_prctl");
+	sprintf(strstr(name, "sys_"), "sys_prctl");
 	return name;
 }
 

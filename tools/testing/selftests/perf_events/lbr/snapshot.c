@@ -52,7 +52,7 @@ static int distinct_entries(struct __test_metadata *_metadata, const struct bran
 	return count;
 }
 
-static void expect_latest(struct __test_metadata *_metadata, FIXTURE_DATA(snapshot) *self,
+static void expect_latest(struct __test_metadata *_metadata, FIXTURE_DATA(snapshot) * self,
 			  const struct branch_unit *unit)
 {
 	const struct perf_branch_entry *entries = snapshot_entries(self->progs.state);
@@ -73,7 +73,7 @@ static void expect_latest(struct __test_metadata *_metadata, FIXTURE_DATA(snapsh
 	EXPECT_LE(unit->depth / 2, followed);
 }
 
-static void expect_no_repeats(struct __test_metadata *_metadata, FIXTURE_DATA(snapshot) *self,
+static void expect_no_repeats(struct __test_metadata *_metadata, FIXTURE_DATA(snapshot) * self,
 			      const struct branch_unit *unit)
 {
 	const struct branch_snapshot_state *state = self->progs.state;
@@ -85,7 +85,7 @@ static void expect_no_repeats(struct __test_metadata *_metadata, FIXTURE_DATA(sn
 }
 
 /* Has @judge look at snapshots that follow the workload and then @syscalls system calls. */
-static void take_snapshots(struct __test_metadata *_metadata, FIXTURE_DATA(snapshot) *self,
+static void take_snapshots(struct __test_metadata *_metadata, FIXTURE_DATA(snapshot) * self,
 			   int syscalls, __typeof__(expect_latest) judge)
 {
 	for_each_unit(unit, &self->hardware) {

@@ -53,10 +53,10 @@ TEST_F(mapped, file_is_let_go)
 	close(file.fd);
 	ASSERT_OK(worker_fork(&user));
 	ASSERT_EQ(0, munmap(code, CODE_PAGES * PAGE));
-	strcpy(file.path, "/tmp");
+	snprintf(file.path, sizeof(file.path), "/tmp");
 	event = uprobe_in(_metadata, &file, 0, 0);
 	EXPECT_ERROR(EINVAL, event_probe(&event, TARGET_SELF));
-	strcpy(file.path, "/tmp/libcode.so.1");
+	snprintf(file.path, sizeof(file.path), "/tmp/libcode.so.1");
 	event = uprobe_in(_metadata, &file, 1L << 30, 0);
 	EXPECT_ERROR(EINVAL, event_probe(&event, TARGET_SELF));
 	/* These would push the user's own out of tracefs's error_log. */
