@@ -8,6 +8,7 @@
 #include <link.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 
 #include "caller.h"
 
@@ -138,6 +139,15 @@ static void return_into(FIXTURE_DATA(build_id) * self, int level, int mapping, _
 	self->expected[level] = entry_for(self->places[mapping], into);
 }
 
+/* With interrupts off, as they may be at a fault, PREEMPT_RT leaves each address as it is. */
+static const char *lacks_lookup_at_a_fault(void)
+{
+	struct utsname kernel;
+
+	uname(&kernel);
+	return strstr(kernel.version, "PREEMPT_RT") ? "needs a kernel without PREEMPT_RT" : NULL;
+}
+
 FIXTURE_SETUP(build_id)
 {
 	/* Each kind follows itself, and comes back after another. */
@@ -154,6 +164,7 @@ FIXTURE_SETUP(build_id)
 	char *area;
 
 	REQUIRE(lacks_bpf() ?: lacks_known_frames());
+	REQUIRE(variant->site == &site_fault ? lacks_lookup_at_a_fault() : NULL);
 	for (int kind = 0; kind < FILE_KINDS; kind++)
 		self->files[kind] = make_file(_metadata, kind);
 	area = mmap(NULL, MAPPINGS * getpagesize(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
