@@ -52,8 +52,10 @@ endef
 $(eval $(call stamp,$(OUT)/settings,$$(CC) $$(FLAGS) $$(LIBS)))
 
 export INSTALL_PATH
-install: $(LIB_OBJECTS) $(if $(wildcard main.c),$(PROGRAM))
-	$(Q)install -D $< "$${INSTALL_PATH:?set INSTALL_PATH}/bin/metric-check"
+install: all
+ifneq ($(wildcard main.c),)
+	$(Q)install -D $(PROGRAM) "$${INSTALL_PATH:?set INSTALL_PATH}/bin/metric-check"
+endif
 
 has_json_c = $(shell echo 'int main(void) { return !json_c_version(); }' | \
 	$(CC) $(FLAGS) -include json-c/json.h -x c - $(LIBS) -o /dev/null 2>/dev/null && echo y)
