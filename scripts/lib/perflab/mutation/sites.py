@@ -21,7 +21,8 @@ _INERT = re.compile(r"WARN|BUG_ON|(?i:assert)|"
                     r"\b(?:smp_\w*mb\w*|barrier|cond_resched|\w*printk\w*|pr_\w+)\(|"
                     r"(?:^|_|\b)(?:un)?lock(?:_\w+)?\(|\b(?:up|down)_(?:read|write)|"
                     r"\blocal_irq_|\bpreempt_|\bpagefault_|\blockdep_|\bIS_ENABLED\(")
-_NO_STATEMENT = re.compile(r"(?:break|continue|fallthrough|return|guard|CLASS|LIST_HEAD)\b")
+_NO_STATEMENT = re.compile(r"(?:break|continue|fallthrough|return(?:_ptr)?|guard|CLASS|"
+                           r"LIST_HEAD)\b")
 
 # A call's name, and the first of its arguments
 _CALL = re.compile(r"(\w+)\(([^,]*?)(?:,.*)?\);", re.DOTALL)
