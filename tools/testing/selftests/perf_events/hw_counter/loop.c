@@ -200,7 +200,7 @@ static void one_loop(struct meter *meter, unsigned long rounds)
  */
 TEST_F(instructions, loop_is_exact)
 {
-	expect_loops(_metadata, &self->meter, one_loop, 1);
+	NAMED_CHECK(exact, expect_loops(_metadata, &self->meter, one_loop, 1));
 }
 
 static void loops_around_sleep(struct meter *meter, unsigned long rounds)
@@ -238,7 +238,7 @@ static void loop_while_disabled(struct meter *meter, unsigned long rounds)
  */
 TEST_F(instructions, exact_across_a_pause)
 {
-	expect_loops(_metadata, &self->meter, loop_while_disabled, 1);
+	NAMED_CHECK(exact, expect_loops(_metadata, &self->meter, loop_while_disabled, 1));
 }
 
 /*

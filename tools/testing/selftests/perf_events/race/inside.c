@@ -26,6 +26,7 @@ FIXTURE_VARIANT(inside)
 {
 	const char *tracepoint;
 	const char *filter;
+	bool x86_only;
 };
 
 /* None may be hit again because of its own signal, as a clone() that restarts would be. */
@@ -36,7 +37,7 @@ FIXTURE_VARIANT_ADD(inside, system_call) {
 
 FIXTURE_VARIANT_ADD(inside, task_switch) { "sched/sched_switch" };
 /* After the events have gone to the next task, and before the CPU has. */
-FIXTURE_VARIANT_ADD(inside, mm_switch) { "tlb/tlb_flush", "reason == 0" };
+FIXTURE_VARIANT_ADD(inside, mm_switch) { "tlb/tlb_flush", "reason == 0", true };
 FIXTURE_VARIANT_ADD(inside, kfree) { "kmem/kfree", "ptr != 0" };
 FIXTURE_VARIANT_ADD(inside, perf_lock) {
 	"lock/lock_release", "name ~ \"*ctx*\" || name ~ \"&event->*\" || name ~ \"&rb->*\""
@@ -114,6 +115,9 @@ static void take_trap(int signal)
 
 FIXTURE_SETUP(inside)
 {
+#if !defined(__x86_64__) && !defined(__i386__)
+	REQUIRE(variant->x86_only ? "needs x86, where this tracepoint fires" : NULL);
+#endif
 	/* These have crashed kernels, or kept them busy for ever. */
 	REQUIRE(lacks_disposable() ?: lacks_root() ?: lacks_user_switch(0) ?:
 		lacks_tracepoint(variant->tracepoint));
