@@ -14,7 +14,7 @@ enum {
 };
 #define ADD_ONE		"inc %rdi\n"
 #define ADD_TWO		"lea 2(%rdi), %rax; ret\n"
-#define JUMP		"jmp "
+#define JUMP_TO_THREE	"jmp add_three\n"
 #elif defined(__aarch64__)
 #define REGISTER(name)	offsetof(struct user_pt_regs, name)
 enum {
@@ -23,12 +23,12 @@ enum {
 };
 #define ADD_ONE		"add x0, x0, #1\n"
 #define ADD_TWO		"add x0, x0, #2; ret\n"
-#define JUMP		"b "
+#define JUMP_TO_THREE	"b add_three\n"
 #else
 enum { AT_IP, AT_FRAME, AT_ARGUMENT, AT_RESULT, AT_STATUS };
 #define ADD_ONE		"nop\n"
 #define ADD_TWO		"nop\n"
-#define JUMP		"nop # "
+#define JUMP_TO_THREE	"nop\n"
 #endif
 
 /* A uprobe steps the first instruction of the first, and emulates that of the second. */
@@ -36,7 +36,7 @@ long add_three(long value);
 long jump_to_add_three(long value);
 long add_two(long value);
 asm(".pushsection .text\n.balign 16\n"
-	"jump_to_add_three: " JUMP "add_three\n"
+	"jump_to_add_three: " JUMP_TO_THREE
 	"add_three: " ADD_ONE
 	"add_two: " ADD_TWO
 	".popsection");

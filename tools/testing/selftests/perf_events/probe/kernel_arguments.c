@@ -52,8 +52,8 @@ TEST_F(kernel_fetching, numbered_arguments)
 	DEFINE(KPROBES, "p:" PROBE_NAME " ksys_mmap_pgoff %s",
 	       "a1=$arg1 a2=$arg2 a3=$arg3 a4=$arg4 a5=$arg5 a6=$arg6");
 	sample_defined(_metadata, &self->probe, "a5 == 1000");
-	syscall(SYS_mmap, passed[0], passed[1], passed[2], passed[3], passed[4],
-		passed[5] * getpagesize());
+	mmap((void *)passed[0], passed[1], passed[2], passed[3], passed[4],
+	     passed[5] * getpagesize());
 	TAKE_SAMPLE();
 	for (int i = 0; i < ARRAY_SIZE(passed); i++) {
 		sprintf(name, "a%d", i + 1);

@@ -8,7 +8,7 @@
 
 /* Far more than the case's own code and all interrupts add, so that whole loops can be counted. */
 #define LOOP_ROUNDS	1000003
-#define LOOP		(KNOWN_LOOP_INSTRUCTIONS * LOOP_ROUNDS)
+#define LOOP		((KNOWN_LOOP_INSTRUCTIONS ?: 1) * LOOP_ROUNDS)
 
 /* They take Intel's fixed counter and the first two general ones. */
 #define SITTING_EVENTS	3
