@@ -78,8 +78,11 @@ TEST_F(cycles_pair, members_are_equal)
 
 	while (tg->seen[PERF_RECORD_SAMPLE] < PAIR_SAMPLES ||
 	       (variant->throttle && tg->seen[PERF_RECORD_UNTHROTTLE] < GOOD_TRIES)) {
-		ASSERT_GT(MAX_TRIES, tg->seen[PERF_RECORD_SAMPLE])
-			TH_LOG("never throttled: %s", event_describe(tg->sampler));
+		NAMED_CHECK(throttling_ends,
+			    ASSERT_THAT(tg->seen[PERF_RECORD_SAMPLE] < MAX_TRIES,
+					"unthrottled only %d times in %d samples: %s",
+					tg->seen[PERF_RECORD_UNTHROTTLE], MAX_TRIES,
+					event_describe(tg->sampler)));
 		WORK_UNTIL(tg, take_record(_metadata, tg));
 		if (tg->record.header.type != PERF_RECORD_SAMPLE)
 			continue;
