@@ -106,7 +106,7 @@ struct aux_trace {
 	struct event event;
 	struct ring ring;
 	const char *area;
-	/* Where the last record's data ended. */
+	/* How far the area has been read. */
 	__u64 head;
 };
 
@@ -131,6 +131,32 @@ static inline void close_aux_trace(struct aux_trace *aux)
 	event_close(&aux->event);
 }
 
+/* The next entry before @end, or NULL. The driver pads the area's end, so that no entry wraps. */
+static inline const struct bts_entry *next_entry(struct aux_trace *aux, __u64 end)
+{
+	const struct bts_entry *entry;
+	__u64 left = TRACE_SIZE - aux->head % TRACE_SIZE;
+
+	if (left < sizeof(*entry))
+		aux->head += left;
+	if (aux->head + sizeof(*entry) > end) {
+		aux->head = end;
+		return NULL;
+	}
+	entry = (const void *)(aux->area + aux->head % TRACE_SIZE);
+	aux->head += sizeof(*entry);
+	return entry;
+}
+
+/* The driver clears and skips the end of each contiguous piece. No record describes that. */
+static inline void skip_padding(struct __test_metadata *_metadata, struct aux_trace *aux, __u64 end)
+{
+	ASSERT_LE(aux->head, end);
+	for (const struct bts_entry *entry; (entry = next_entry(aux, end));)
+		ASSERT_THAT(!entry->from, "no record describes the branch before offset %#llx",
+			    aux->head);
+}
+
 /* Follows and consumes all the data that records describe. Returns their flags. */
 static inline __u64 follow_aux(struct __test_metadata *_metadata, struct aux_trace *aux,
 			       struct trace *trace)
@@ -145,20 +171,12 @@ static inline __u64 follow_aux(struct __test_metadata *_metadata, struct aux_tra
 		ASSERT_OK(got);
 		if (record.header.type != PERF_RECORD_AUX)
 			continue;
-		ASSERT_LE(aux->head, body->offset);
-		aux->head = body->offset + body->size;
+		skip_padding(_metadata, aux, body->offset);
 		flags |= body->flags;
-		/* The driver pads the end of the area, so that no entry wraps. */
-		for (__u64 at = body->offset; at + sizeof(*entry) <= aux->head;) {
-			__u64 left = TRACE_SIZE - at % TRACE_SIZE;
-
-			entry = (const void *)(aux->area + at % TRACE_SIZE);
-			if (left >= sizeof(*entry))
-				follow(_metadata, trace, entry->from, entry->to);
-			at += MIN(left, sizeof(*entry));
-		}
+		while ((entry = next_entry(aux, body->offset + body->size)))
+			follow(_metadata, trace, entry->from, entry->to);
 	}
-	EXPECT_EQ(aux->head, aux->ring.page->aux_head);
+	skip_padding(_metadata, aux, aux->ring.page->aux_head);
 	__atomic_store_n(&aux->ring.page->aux_tail, aux->head, __ATOMIC_RELEASE);
 	return flags;
 }

@@ -5,9 +5,9 @@
 
 /*
  * The intel_bts PMU writes each taken branch to the AUX area, in order, also as the area wraps. Its
- * PERF_RECORD_AUX records describe all of the data, and end at aux_head.
+ * PERF_RECORD_AUX records describe all of the data up to aux_head.
  *
- * There may be padding between two of them, where the area's memory is not contiguous.
+ * There may be padding after one of them, where the area's memory is not contiguous.
  * Source: tools/perf/Documentation/intel-bts.txt; perf_event_open(2), PERF_RECORD_AUX.
  */
 TEST_F(bts, aux_area_has_every_branch)
