@@ -42,6 +42,9 @@ bool x86_pmu_rdpmc(CPUX86State *env, uintptr_t ra);
  */
 bool x86_pmu_catch_up(CPUX86State *env);
 
+/* Whether maskable interrupts must wait for one more instruction. */
+bool x86_pmu_holds_interrupts(CPUX86State *env);
+
 /* The CPU has left @from for the handler of an interrupt or exception. */
 void x86_pmu_interrupt(CPUX86State *env, int intno, bool is_int,
                        target_ulong from);
@@ -67,6 +70,11 @@ static inline bool x86_pmu_rdpmc(CPUX86State *env, uintptr_t ra)
 }
 
 static inline bool x86_pmu_catch_up(CPUX86State *env)
+{
+    return false;
+}
+
+static inline bool x86_pmu_holds_interrupts(CPUX86State *env)
 {
     return false;
 }

@@ -40,6 +40,26 @@ bool x86_pmu_catch_up(CPUX86State *env)
     return raised;
 }
 
+/*
+ * A counter that is stopped between its overflow and its PEBS record makes no
+ * record.  A real CPU passes that point in a few cycles, but here it takes a
+ * block of its own, and would draw thousands of times its share of interrupts.
+ */
+bool x86_pmu_holds_interrupts(CPUX86State *env)
+{
+    X86PMU *pmu = env_archcpu(env)->tcg_pmu;
+
+    if (!(env->hflags & HF_PMU_MASK)) {
+        return false;
+    }
+    for_each_counter(n, rest, pmu->on_cycles[pmu->ring]) {
+        if (pmu->counters[n].pebs_armed) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The block that is about to run is longer than the budget. */
 G_NORETURN void helper_pmu_expire(CPUX86State *env)
 {
