@@ -24,15 +24,13 @@ def report(saved: coverage.Coverage) -> str:
     rows, totals = [], []
     for file, group in groupby(saved.functions(), lambda function: function.file):
         functions = list(group)
-        counted = [one for one in functions if not coverage.is_left_out(file, one.name)]
         rows.append(f"{file}:")
         for function in functions:
-            missed = f"  not run: {' '.join(map(str, function.missed))}" if function.run else ""
-            note = "  left out" if function not in counted else missed if function.missed else ""
-            rows.append(f"  {function.run:4}/{function.lines:<4} {function.name}{note}")
-        run, lines = sum(one.run for one in counted), sum(one.lines for one in counted)
-        totals.append(f"{file}: {run} of {lines} lines run, {run / max(lines, 1):.1%}; "
-                      f"{len(functions) - len(counted)} functions left out")
+            missed = " ".join(map(str, function.missed)) if function.run else ""
+            rows.append(f"  {function.run:4}/{function.lines:<4} {function.name}"
+                        f"{missed and '  not run: '}{missed}")
+        run, lines = sum(one.run for one in functions), sum(one.lines for one in functions)
+        totals.append(f"{file}: {run} of {lines} lines run, {run / max(lines, 1):.1%}")
     return "\n".join([*rows, "", f"On {', '.join(sorted(saved.by_guest))}:", *totals])
 
 

@@ -19,6 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--in", dest="files", action="append", default=[], metavar="GLOB",
                         help="draw from the measured files that match; may be repeated "
                              f"(default: {', '.join(mechanical.FILES)})")
+    parser.add_argument("--function", dest="functions", action="append", default=[],
+                        metavar="GLOB", help="draw only from these functions; may be repeated")
     parser.add_argument("--locking", action="store_true",
                         help="drop locks, references and grace periods, for `mutants --debug`")
     mutation.add_directory_argument(parser, "the mutants that there are already, "
@@ -31,9 +33,10 @@ def main(args: Namespace) -> int:
     tree = mutation.source(args)
     saved = coverage.measured(mutation.data_path(args, tree), tree)
     taken = {mutant.name.partition(".")[2] for mutant in mutant_list.load(args.directory)}
-    candidates = [mutant for mutant in mechanical.candidates(saved, args.files, args.locking)
-                  if mutant.name not in taken]
+    possible = mechanical.candidates(saved, args.files, args.locking, args.functions)
+    candidates = [mutant for mutant in possible if mutant.name not in taken]
     options = shlex.join(["--seed", str(args.seed), *(f"--in={glob}" for glob in args.files),
+                          *(f"--function={glob}" for glob in args.functions),
                           *["--locking"] * args.locking])
     drawn = mechanical.draw(candidates, args.seed, args.count)
     print(f"# SPDX-License-Identifier: GPL-2.0\n#\n# perflab mutate {options}: "

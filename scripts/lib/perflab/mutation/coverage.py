@@ -6,7 +6,6 @@ from __future__ import annotations
 import json
 from collections import Counter
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Iterator
 
@@ -21,9 +20,6 @@ FILES = (f"{CORE}/*.c", "kernel/bpf/stackmap.c",
          *(f"arch/x86/events/{name}.c" for name in (
              "core", "utils", "amd/core", "amd/lbr", "intel/bts", "intel/core", "intel/ds",
              "intel/lbr")))
-# Of the core. Only BTS has an AUX area, and no PMU of the lab has address filters.
-_LEFT_OUT = ("*aux*", "*itrace*", "*addr_filter*", "free_filters_list", "*_output_stop",
-             "*perf_event_stop")
 
 # For each file and each line that has code: how often each program ran it
 Hits = dict[str, dict[int, Counter[str]]]
@@ -39,10 +35,6 @@ def guest_name(arch: str, pmu: str = "") -> str:
 
 def files(tree: Path) -> list[str]:
     return sorted(str(path.relative_to(tree)) for glob in FILES for path in tree.glob(glob))
-
-
-def is_left_out(file: str, function: str) -> bool:
-    return file.startswith(CORE) and any(fnmatchcase(function, glob) for glob in _LEFT_OUT)
 
 
 def _digest(tree: Path, version: int) -> str:

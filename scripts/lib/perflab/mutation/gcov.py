@@ -12,6 +12,7 @@ from pathlib import Path
 from ..guest import names, plan, session, suite
 from ..guest.target import Target
 from ..kernel import kbuild, recipe
+from ..results import known, symptoms
 from ..results.model import Log
 from ..util import host, layout
 from ..util.errors import LabError
@@ -90,15 +91,22 @@ def measure(target: Target) -> tuple[Hits, Log]:
         return _run(machine, staged.cases(), Collector(gcov, staged.scratch))
 
 
+def _cases_that_restart() -> list[str]:
+    """After a kernel report the guest starts afresh, and the program's counts are lost."""
+    return [glob for defect in known.load() for glob in defect.cases
+            if defect.symptom == "fails" and symptoms.KERNEL in dict(defect.checks)]
+
+
 def _run(machine: session.Session, cases: plan.Cases, collector: Collector) -> tuple[Hits, Log]:
     machine.root.add_file(f"usr/bin/{_DUMPER}", suite.guest_program(
         machine.guest.arch, layout.DATA / f"mutation/{_DUMPER}.c"))
     machine.watch = collector.feed
     dump = plan.Command([_DUMPER], _DUMPER)
     steps: list[plan.Step] = [dump]
+    omitted = _cases_that_restart()
     for binary in cases.binaries:
         globs = [glob for glob in cases.select if names.may_match(binary, glob)]
-        steps += [plan.Cases([binary], globs), dump]
+        steps += [plan.Cases([binary], globs).without(omitted), dump]
     path = session.new_log("coverage")
     host.say(f"booting; the log is {path}")
     log = machine.run(steps, path).log

@@ -46,8 +46,17 @@ def _files(measured: Iterable[str], globs: Sequence[str]) -> list[str]:
     return sorted({file for files in chosen.values() for file in files})
 
 
+def _in_functions(mutants: list[Mutant], globs: Sequence[str]) -> list[Mutant]:
+    for glob in globs:
+        if not any(fnmatchcase(mutant.function, glob) for mutant in mutants):
+            raise LabError(f"no function that matches '{glob}' has a place for a mutant on a "
+                           "line that ran")
+    return [mutant for mutant in mutants
+            if any(fnmatchcase(mutant.function, glob) for glob in globs or ["*"])]
+
+
 def candidates(saved: coverage.Coverage, globs: Sequence[str] = (),
-               locking: bool = False) -> list[Mutant]:
+               locking: bool = False, function_globs: Sequence[str] = ()) -> list[Mutant]:
     hits = saved.merged()
     totals = sum((programs for lines in hits.values() for programs in lines.values()),
                  Counter[str]())
@@ -56,8 +65,6 @@ def candidates(saved: coverage.Coverage, globs: Sequence[str] = (),
         code = csource.without_comments((saved.tree / file).read_text(encoding="utf-8"))
         functions = csource.functions(code)
         for function in functions:
-            if coverage.is_left_out(file, function.name):
-                continue
             namesakes = [other for other in functions if other.name == function.name]
             for site in (sites.of_locking if locking else sites.of_logic)(code, function):
                 line = function.lines[-1] - code.count("\n", site.start, function.end)
@@ -67,7 +74,7 @@ def candidates(saved: coverage.Coverage, globs: Sequence[str] = (),
                                      hints=_hints(programs, totals),
                                      pmus=saved.pmus_that_run(file, line))
                     mutants.setdefault(mutant.name, mutant)
-    return list(mutants.values())
+    return _in_functions(list(mutants.values()), function_globs)
 
 
 def draw(mutants: Iterable[Mutant], seed: int, count: int) -> list[Mutant]:

@@ -22,7 +22,7 @@ _INERT = re.compile(r"WARN|BUG_ON|(?i:assert)|"
                     r"(?:^|_|\b)(?:un)?lock(?:_\w+)?\(|\b(?:up|down)_(?:read|write)|"
                     r"\blocal_irq_|\bpreempt_|\bpagefault_|\blockdep_|\bIS_ENABLED\(")
 _NO_STATEMENT = re.compile(r"(?:break|continue|fallthrough|return(?:_ptr)?|guard|CLASS|"
-                           r"LIST_HEAD)\b")
+                           r"LIST_HEAD|VMA_ITERATOR)\b")
 
 # A call's name, and the first of its arguments
 _CALL = re.compile(r"(\w+)\(([^,]*?)(?:,.*)?\);", re.DOTALL)
@@ -31,7 +31,7 @@ _RELEASES = [(re.compile(taking), releasing) for taking, releasing in (
     (r"(\w*_)lock_irqsave", r"\1unlock_irqrestore"), (r"(\w*_)lock_irq", r"\1unlock_irq"),
     (r"(\w*_)lock(?:_nested)?", r"\1unlock"), (r"(\w*)down_(read|write)", r"\1up_\2"),
     (r"(preempt|local_irq)_disable", r"\1_enable"), ("local_irq_save", "local_irq_restore"))]
-_REFERENCE = re.compile(r"(?:\w*_)?(?:get|put)(?:_(?!cpu|user|recursion)\w+)?|"
+_REFERENCE = re.compile(r"(?!perf_output_)(?:\w*_)?(?:get|put)(?:_(?!cpu|user|recursion)\w+)?|"
                         r"(?:refcount|atomic_long)_(?:inc|dec)")
 _WAIT = re.compile(r"synchronize_\w+|\w+_synchronize_unregister|\w+_sync")
 _DEFERRED = re.compile(r"call_rcu\((.*),\s*(\w+)\);", re.DOTALL)

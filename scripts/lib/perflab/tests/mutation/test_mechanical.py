@@ -73,8 +73,8 @@ class Measured(Scratch):
     def test_lines_by_function(self):
         text = report(self.measure("a_test"))
         self.assertIn("7/9    add  not run: 11 16\n", text)
-        self.assertIn("perf_aux_thing  left out\n", text)
-        self.assertIn(f"{CORE}: 11 of 13 lines run, 84.6%; 1 functions left out", text)
+        self.assertIn("3/3    perf_aux_thing\n", text)
+        self.assertIn(f"{CORE}: 14 of 16 lines run, 87.5%", text)
 
     def test_programs_and_architectures_add_up(self):
         self.measure("a_test")
@@ -96,6 +96,13 @@ class Measured(Scratch):
         with self.assertRaisesRegex(LabError, "incomplete"):
             self.collector.feed("gcda = 1")
 
+    def test_a_draw_keeps_to_the_named_functions(self):
+        saved = self.measure("a_test")
+        self.assertEqual([mutant.name for mutant in mechanical.candidates(
+            saved, function_globs=["*aux*"])], ["perf_aux_thing-21-drop"])
+        with self.assertRaisesRegex(LabError, "no function that matches 'rotate'"):
+            mechanical.candidates(saved, function_globs=["*aux*", "rotate"])
+
     def test_mutants_lie_on_lines_that_ran_and_fit(self):
         mutants = mechanical.candidates(self.measure("a_test"))
         self.assertEqual({mutant.name: (mutant.becomes, mutant.occurrence) for mutant in mutants}, {
@@ -103,6 +110,7 @@ class Measured(Scratch):
             "add-10-shift": ("n >= 1 && n != 7", None),
             "add-13-drop": (";", 1), "add-14-drop": (";", 2),
             "add-15-negate": ("!(n == 100)", None),
+            "perf_aux_thing-21-drop": (";", None),
             "main-26-drop": (";", None), "main-27-drop": (";", None)})
         rejected = {}
         mutant_list.inject(SOURCE, mutants, rejected)
@@ -149,7 +157,8 @@ class Locking(Scratch):
     def test_references_and_grace_periods(self):
         self.assertEqual([becomes for _, becomes, _ in self.found(
             "put_ctx(ctx);", "put_cpu();", "synchronize_rcu();", "call_rcu(&a->head, free_a);",
-            "kfree_rcu(a, head);", "output(a);")], [";", ";", "free_a(&a->head);", "kfree(a);"])
+            "kfree_rcu(a, head);", "perf_output_put(a, b);")],
+            [";", ";", "free_a(&a->head);", "kfree(a);"])
 
 
 class Resuming(Scratch):
