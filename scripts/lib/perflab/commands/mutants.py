@@ -26,6 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
                              "the tests are the same")
     parser.add_argument("--unobservable", action="store_true",
                         help="also try the mutants that are said to be unobservable")
+    parser.add_argument("--pool", action="store_true",
+                        help="switch on together the mutants that their first cases do not catch, "
+                             "so that all survivors share one run")
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--list", action="store_true",
                          help="only list the mutants, and check that each fits the source")
@@ -64,7 +67,7 @@ def main(args: Namespace) -> int:
         return _list(selected, mutant_list.edits(tree, mutants,
                                                  mock_pmu.files() if mocked else {})[1])
     campaign = Campaign(target.target(args, choice.Tree(tree)), mutants, args.resume,
-                        args.unobservable)
+                        args.unobservable, args.pool)
     if args.image:
         outputs.check("--image", args.image, [*target.inputs(args, campaign.target),
                                               args.directory])

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Trying mutants one after another, on one kernel that holds them all."""
+"""Trying mutants, on one kernel that holds them all."""
 
 from __future__ import annotations
 
@@ -12,10 +12,33 @@ from typing import Iterator, Sequence
 from ..guest.target import Target
 from ..results import known
 from ..util import cache, host
-from . import mutant_list
+from . import mutant_list, pooling
 from .detection import Detector, Fate, Outcome
 from .mutant_list import Mutant
 from .outcomes import Outcomes
+
+
+def _announced(mutants: Sequence[Mutant]) -> Iterator[Mutant]:
+    start = time.monotonic()
+    for done, mutant in enumerate(mutants):
+        host.say(f"mutant {done + 1} of {len(mutants)}{host.time_left(start, done, len(mutants))}")
+        yield mutant
+
+
+def _in_turn(detector: Detector, mutants: Sequence[Mutant]) -> Iterator[tuple[Mutant, Outcome]]:
+    return ((mutant, detector.detect(mutant)) for mutant in _announced(mutants))
+
+
+def _in_pools(detector: Detector, mutants: Sequence[Mutant]) -> Iterator[tuple[Mutant, Outcome]]:
+    """Each first has its hinted cases alone, which is cheaper than to single it out."""
+    uncaught = list(mutants)
+    for mutant in _announced([mutant for mutant in mutants if detector.hinted(mutant)]):
+        outcome, _ = detector.run([mutant], detector.hinted(mutant))
+        if outcome.fate in (Fate.CAUGHT, Fate.CRASHED):
+            uncaught.remove(mutant)
+            yield mutant, outcome
+    for pool in pooling.pools(uncaught):
+        yield from pooling.outcomes(detector.run, pool, detector.cases)
 
 
 @dataclass
@@ -24,6 +47,7 @@ class Campaign:
     mutants: Sequence[Mutant]  # all go in, so that another selection needs no other build
     resume: bool = False
     try_unobservable: bool = False
+    pooled: bool = False
 
     def __post_init__(self) -> None:
         tree = self.target.tree
@@ -69,13 +93,12 @@ class Campaign:
             detector = Detector(machine, staged.cases(), known.load(), clean_log)
             settled = {mutant.name: self._reason_not_to_try(mutant)
                        or (earlier.recall(mutant) if self.resume else None) for mutant in selected}
-            due, done, start = sum(not one for one in settled.values()), 0, time.monotonic()
-            for mutant in selected:
-                outcome = settled[mutant.name]
-                if not outcome:
-                    host.say(f"mutant {done + 1} of {due}{host.time_left(start, done, due)}")
-                    outcome = detector.detect(mutant)
+            yield from ((mutant, outcome) for mutant in selected
+                        if (outcome := settled[mutant.name]))
+            due = [mutant for mutant in selected if not settled[mutant.name]]
+            for mutant, outcome in (_in_pools if self.pooled else _in_turn)(detector, due):
+                # A survivor of a pool has had a weaker trial than --resume promises.
+                if not (self.pooled and outcome.fate is Fate.SURVIVED):
                     earlier.record(mutant, outcome)
-                    done += 1
                 yield mutant, outcome
         host.say(f"each mutant's log is in {cache.root() / 'logs'}")

@@ -34,15 +34,15 @@ class Outcome:
     detail: str = ""
 
 
-def witnesses(clean: Log, defects: Sequence[Defect]) -> set[str]:
+def witnesses(clean: Log) -> list[str]:
     """The cases whose failure would mean something: those that pass without a mutant."""
-    return {case.name for case in verdict.judge(clean, defects).passed
-            if not (case.defect and case.defect.symptom == "sometimes")}
+    return [case.name for case in verdict.judge(clean).passed]
 
 
-def outcome(finished: session.Finished, trusted: set[str]) -> Outcome:
+def outcome(finished: session.Finished, trusted: set[str], gate: verdict.Gate) -> Outcome:
+    """A failure with the symptom of a known defect is not the mutant's."""
     log = finished.log
-    failure = next((result for result in log.results if result.status is Status.FAIL), None)
+    failure = next((result for result in log.results if gate.is_new_failure(result, log)), None)
     if failure and failure.name in trusted:
         return Outcome(Fate.CRASHED if failure.crashed else Fate.CAUGHT, failure.name)
     if failure and failure.crashed and any(name.startswith(f"{failure.name}.") for name in trusted):
@@ -70,32 +70,29 @@ class Detector:
             shutil.copyfile(path, kept_log)
         log = logfile.read(str(kept_log))
         self._clean = clean
-        self._trusted = witnesses(log, defects)
-        if log.problems or not self._trusted:
+        self._gate = verdict.Gate(defects)
+        self.cases = witnesses(log)
+        if log.problems or not self.cases:
             raise LabError(f"with no mutant, {(log.problems or ['no case passed'])[0]}")
-        others = sorted({result.name for result in log.results} - self._trusted)
-        self._cases = cases.without(others)
-        host.say(f"{len(self._trusted)} cases pass and are used; {len(others)} are left out")
+        others = {result.name for result in log.results}.difference(self.cases)
+        host.say(f"{len(self.cases)} cases pass and are used; {len(others)} are left out")
 
-    def _steps(self, mutant: mutant_list.Mutant) -> list[plan.Step]:
-        """Each hint's cases, then all the rest."""
-        steps: list[plan.Step] = []
-        rest = self._cases
-        untried = set(self._trusted)
-        for hint in mutant.hints:
-            names = sorted(name for name in untried if fnmatchcase(name, hint))
-            if names:
-                steps.append(plan.Cases(rest.binaries, names))
-                rest = rest.without([hint])
-                untried.difference_update(names)
-        programs = {name.partition(".")[0] for name in untried}
-        needed = [binary for binary in rest.binaries if binary in programs]
-        # The guest complains of a glob that matches nothing.
-        globs = [glob for glob in rest.select if any(fnmatchcase(name, glob) for name in untried)]
-        return [*steps, replace(rest, binaries=needed, select=globs)] if untried else steps
+    def hinted(self, mutant: mutant_list.Mutant) -> list[str]:
+        """The cases that each hint names, in turn."""
+        return list(dict.fromkeys(name for hint in mutant.hints for name in self.cases
+                                  if fnmatchcase(name, hint)))
+
+    def run(self, mutants: Sequence[mutant_list.Mutant],
+            *batches: Sequence[str]) -> tuple[Outcome, list[str]]:
+        """Runs each batch of cases up to the first new failure. Also gives those that started."""
+        guest = self._clean.guest.appending(mutant_list.switch_on(mutants))
+        label = mutants[0].name if len(mutants) == 1 else f"{len(mutants)}-mutants"
+        finished = replace(self._clean, guest=guest, stop_at=self._gate.is_new_failure).run(
+            [step for cases in batches for step in plan.by_program(cases)],
+            session.new_log(label))
+        return (outcome(finished, set(self.cases), self._gate),
+                [result.name for result in finished.log.results])
 
     def detect(self, mutant: mutant_list.Mutant) -> Outcome:
-        guest = self._clean.guest.appending(f"{mutant_list.PARAMETER}={mutant.name}")
-        finished = replace(self._clean, guest=guest, stop_at=session.any_failure).run(
-            self._steps(mutant), session.new_log(mutant.name))
-        return outcome(finished, self._trusted)
+        first = self.hinted(mutant)
+        return self.run([mutant], first, [name for name in self.cases if name not in first])[0]

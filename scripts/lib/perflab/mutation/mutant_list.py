@@ -24,7 +24,9 @@ DEFAULT_SERIES = "7.3"
 _PMUS = (*pmu.MODELS, mock_pmu.NAME)
 _SWITCH = layout.DATA / "mutation/mutant-switch.c"
 _SWITCH_FILE = "kernel/events/core.c"
-_FNV_START, _FNV_PRIME = 0x811c9dc5, 0x01000193  # as in the switch
+# As in the switch
+_FNV_START, _FNV_PRIME = 0x811c9dc5, 0x01000193
+_TABLE, _SLOTS = "perflab_mutants", 4096
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,25 @@ class Mutant:
             value = (value ^ byte) * _FNV_PRIME & 0xffffffff
         return value
 
+    @property
+    def slot(self) -> int:
+        return self.number % _SLOTS
+
     def wrapping(self) -> tuple[str, str]:
         """What goes before and after the text. Lines keep their numbers, and mutants can nest."""
-        active = f"({{ extern unsigned int {PARAMETER}; {PARAMETER} == {self.number:#x}u; }})"
+        active = (f"({{ extern unsigned int {_TABLE}[{_SLOTS}]; "
+                  f"{_TABLE}[{self.slot}] == {self.number:#x}u; }})")
         becomes = " ".join(self.becomes.splitlines())
         if self.find.endswith((";", "}")):
             return f"if ({active}) {{ {becomes} }} else {{ ", " }"
         return f"({active} ? ({becomes}) : (", "))"
+
+
+def switch_on(mutants: Sequence[Mutant]) -> str:
+    """The kernel's parameter. One mutant goes by its name, so that its log shows that."""
+    if len(mutants) == 1:
+        return f"{PARAMETER}={mutants[0].name}"
+    return f"perflab_hashes={','.join(f'{mutant.number:x}' for mutant in mutants)}"
 
 
 def load(directory: Path = DEFAULT_DIRECTORY) -> list[Mutant]:

@@ -6,7 +6,7 @@ from perflab.guest import session
 from perflab.kernel import kbuild
 from perflab.mutation import detection, mutant_list
 from perflab.mutation.mutant_list import Mutant
-from perflab.results import known
+from perflab.results import known, verdict
 from perflab.tests.support import Scratch, parse, runner
 from perflab.util.errors import LabError
 
@@ -35,15 +35,21 @@ sum(int limit)
 # Enough of the kernel to run the real switch in a program
 PRELUDE = """\
 #include <stdio.h>
+#include <string.h>
 #define __init
+#define __read_mostly
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+#define kstrtouint(text, base, value) (sscanf(text, "%x", value) != 1)
 #define EXPORT_SYMBOL_GPL(name)
 #define __setup(text, function)
 """
 MAIN = """
 int main(int argc, char **argv)
 {
-    if (argc > 1)
-        perflab_mutant_setup(argv[1]);
+    char *value = argc > 1 ? strchr(argv[1], '=') + 1 : NULL;
+
+    if (value)
+        (strstr(argv[1], "hashes") ? perflab_hashes_setup : perflab_mutant_setup)(value);
     printf("%d %d", sum(4), other(0));
 }
 """
@@ -73,13 +79,16 @@ class Injection(Scratch):
         source = edited["kernel/events/core.c"].decode()
         self.assertEqual(source[:source.index("// SPDX")].count("\n"), SOURCE.count("\n"))
         program = self.directory / "program"
-        for header in ("export.h", "init.h"):
+        for header in ("export.h", "init.h", "kernel.h", "string.h"):
             self.write(f"linux/{header}", "")
         subprocess.run(["gcc", "-I", self.directory, "-o", program,
                         self.write("program.c", PRELUDE + source + MAIN)], check=True)
         self.assertEqual(subprocess.check_output([program], text=True), "106 1")
-        for one, result in expected.items():
-            self.assertEqual(subprocess.check_output([program, one.name], text=True), f"{result} 1")
+        bound, _, dropped, _, inner, *_ = expected
+        for on, result in [*(([one], result) for one, result in expected.items()),
+                           ([bound, inner], 109), ([bound, dropped, inner], 100)]:
+            self.assertEqual(subprocess.check_output([program, mutant_list.switch_on(on)],
+                                                     text=True), f"{result} 1")
 
     def test_misfits_are_named_and_left_out(self):
         fits = mutant("fits", "i < limit", "0")
@@ -104,10 +113,19 @@ class Injection(Scratch):
 
 
 class Detection(Scratch):
-    def test_only_reliable_passes_count(self):
+    def test_only_passes_count(self):
+        clean = parse(runner(a_test=["f.good", "!f.bad", "f.idle#no PMU"]))
+        self.assertEqual(detection.witnesses(clean), ["a_test.f.good"])
+
+    def test_a_known_symptom_is_no_catch(self):
         flaky = known.Defect("d", ["*.flaky"], [], [], [], "sometimes", "", "")
-        clean = parse(runner(a_test=["f.good", "!f.bad", "f.idle#no PMU", "f.flaky"]))
-        self.assertEqual(detection.witnesses(clean, [flaky]), {"a_test.f.good"})
+        crashing = runner(a_test=["f.flaky"]).replace("# ok 1", "BUG: x\n# ok 1")
+        for log, fate in ((runner(a_test=["!f.flaky", "f.good"]), ("survived", "")),
+                          (runner(a_test=["!f.flaky", "!f.good"]), ("caught", "a_test.f.good")),
+                          (crashing, ("crashed", "a_test.f.flaky"))):
+            outcome = detection.outcome(session.Finished(parse(log)),
+                                        {"a_test.f.good", "a_test.f.flaky"}, verdict.Gate([flaky]))
+            self.assertEqual((outcome.fate.value, outcome.detail), fate)
 
     def test_outcomes(self):
         passing = runner(a_test=["f.good"])
@@ -115,7 +133,8 @@ class Detection(Scratch):
                           (runner(a_test=["f.good#inconclusive"]), "survived"),
                           (passing.replace("# ok 1", "BUG: x\n# ok 1"), "crashed"),
                           (runner(a_test=["!f.bad"]), "undecided"), (passing[:-20], "undecided")):
-            outcome = detection.outcome(session.Finished(parse(log)), {"a_test.f.good"})
+            outcome = detection.outcome(session.Finished(parse(log)), {"a_test.f.good"},
+                                        verdict.Gate())
             self.assertEqual(outcome.fate.value, fate)
 
 
