@@ -9,7 +9,7 @@
 #include "mock.h"
 
 #define COUNTERS	2
-#define NANOSECONDS	1
+#define NANOSECONDS	0
 
 struct shared_pmu {
 	struct pmu pmu;
@@ -113,7 +113,7 @@ static ssize_t event_show(struct device *dev, struct device_attribute *attr, cha
 }
 static DEVICE_ATTR_RO(event);
 
-PMU_EVENT_ATTR_STRING(nanoseconds, event_attr_time, "event=0x1");
+PMU_EVENT_ATTR_STRING(nanoseconds, event_attr_time, "event=0x0");
 PMU_EVENT_ATTR_STRING(nanoseconds.scale, event_attr_scale, "1e-9");
 PMU_EVENT_ATTR_STRING(nanoseconds.unit, event_attr_unit, "seconds");
 

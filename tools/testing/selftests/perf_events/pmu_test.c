@@ -55,6 +55,7 @@ static const struct rule rules[] = {
 	EVENT_RULE(disabled_event_stands_still),
 	EVENT_RULE(count_never_falls),
 	EVENT_RULE(counts_only_while_enabled),
+	EVENT_RULE(reads_add_nothing),
 	EVENT_RULE(reads_are_fresh),
 	EVENT_RULE(counters_are_given_back),
 	EVENT_RULE(events_outlast_their_cpu),
@@ -301,10 +302,19 @@ TEST_F(rule, count_never_falls)
 
 /*
  * An event counts no more than another does between reads that enclose its runs, so neither
- * the time before, a pause nor a read adds to it.
- * Source: include/linux/perf_event.h, struct pmu, start, stop and read.
+ * the time before nor a pause adds to it.
+ * Source: include/linux/perf_event.h, struct pmu, start and stop.
  */
 TEST_F(rule, counts_only_while_enabled)
+{
+	expect_rule(_metadata);
+}
+
+/*
+ * An event that is read often counts no more than one that runs all around it, and is not.
+ * Source: include/linux/perf_event.h, struct pmu, read.
+ */
+TEST_F(rule, reads_add_nothing)
 {
 	expect_rule(_metadata);
 }

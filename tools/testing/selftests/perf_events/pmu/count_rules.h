@@ -65,6 +65,16 @@ static void close_twins(struct twins *twins)
 	event_close(&twins->outer);
 }
 
+/* Only the outer is enabled. Returns KEPT if the rule can go on. */
+static enum finding open_twins(struct driver *driver, struct twins *twins)
+{
+	if (FAILS(driver,
+		  event_open(&twins->outer, driver->target, NULL) ?: event_enable(&twins->outer)))
+		return BROKEN;
+	/* The PMU may have one counter. */
+	return event_open(&twins->inner, driver->target, NULL) ? MOOT : KEPT;
+}
+
 static enum finding compare_twins(struct driver *driver, struct twins *twins, __u64 bound,
 				  const char *what)
 {
@@ -84,15 +94,12 @@ static enum finding compare_twins(struct driver *driver, struct twins *twins, __
 static enum finding counts_only_while_enabled(struct driver *driver)
 {
 	struct twins __attribute__((cleanup(close_twins))) twins = { driver->event, driver->event };
+	enum finding finding = open_twins(driver, &twins);
 	struct counts before, after, unused;
 	__u64 bound = 0;
 
-	if (FAILS(driver,
-		  event_open(&twins.outer, driver->target, NULL) ?: event_enable(&twins.outer)))
-		return BROKEN;
-	/* The PMU may have one counter. */
-	if (event_open(&twins.inner, driver->target, NULL))
-		return MOOT;
+	if (finding != KEPT)
+		return finding;
 	for (int run = 0; run < 2; run++) {
 		for (int i = 0; i < READS_IN_A_ROW; i++)
 			work_a_moment();
@@ -109,18 +116,36 @@ static enum finding counts_only_while_enabled(struct driver *driver)
 	return compare_twins(driver, &twins, bound, "an event");
 }
 
+/* Only the inner event is read while it runs, and only late. */
+static enum finding reads_add_nothing(struct driver *driver)
+{
+	struct twins __attribute__((cleanup(close_twins))) twins = { driver->event, driver->event };
+	enum finding finding = open_twins(driver, &twins);
+	struct counts outer, unused;
+
+	if (finding != KEPT)
+		return finding;
+	if (FAILS(driver, event_enable(&twins.inner)))
+		return BROKEN;
+	work_a_moment();
+	for (int i = 0; i < READS_IN_A_ROW; i++)
+		if (FAILS(driver, event_read(&twins.inner, &unused)))
+			return BROKEN;
+	if (FAILS(driver, event_disable(&twins.inner) ?: event_disable(&twins.outer) ?:
+		     event_read(&twins.outer, &outer)))
+		return BROKEN;
+	return compare_twins(driver, &twins, outer.value[0], "an event that is read often");
+}
+
 /* The outer event is read while it runs, and again once it has stopped. */
 static enum finding reads_are_fresh(struct driver *driver)
 {
 	struct twins __attribute__((cleanup(close_twins))) twins = { driver->event, driver->event };
+	enum finding finding = open_twins(driver, &twins);
 	struct counts unused, outer;
-	enum finding finding;
 
-	if (FAILS(driver,
-		  event_open(&twins.outer, driver->target, NULL) ?: event_enable(&twins.outer)))
-		return BROKEN;
-	if (event_open(&twins.inner, driver->target, NULL))
-		return MOOT;
+	if (finding != KEPT)
+		return finding;
 	if (FAILS(driver, event_enable(&twins.inner)))
 		return BROKEN;
 	work_a_moment();

@@ -140,11 +140,39 @@ static inline bool is_gauge(const struct driver *driver, const char *name)
 	       (strstr(text, "Hz") || strstr(text, "Watts"));
 }
 
+/* Takes @event for the rules if it opens, and is the first to do so or moves by itself. */
+static inline void consider_event(struct driver *driver, struct event event)
+{
+	int err;
+
+	driver->moves = try_event(driver, event, &err);
+	if (driver->moves || (!err && !driver->counts))
+		driver->event = event;
+	driver->counts |= !err;
+}
+
+/* A core has the generic events, and most devices take a config of 0. */
+static inline void guess_event(struct driver *driver)
+{
+	struct event event;
+
+	if (driver->pmu.is_core)
+		event_init(&event, PERF_TYPE_HARDWARE,
+			   pmu_hardware_config(driver->target.cpu, PERF_COUNT_HW_INSTRUCTIONS));
+	else
+		event_init(&event, driver->pmu.type, 0);
+	event.attr.disabled = 1;
+	consider_event(driver, event);
+}
+
 static inline void find_event(struct driver *driver)
 {
 	SCOPED_FILES files = files_of(driver, "events");
 	struct event event;
-	int tried = 0, err;
+	int tried = 0;
+
+	if (!files.gl_pathc && (driver->pmu.is_core || is_shared(driver)))
+		guess_event(driver);
 
 	for_each_file(name, &files) {
 		if (init_listed(driver, &event, name) || is_gauge(driver, name))
@@ -152,10 +180,7 @@ static inline void find_event(struct driver *driver)
 		/* i915's is stuck for hours if it is read at the end of a long sleep. */
 		if (!strncmp(name, "rc6-residency", strlen("rc6-residency")))
 			continue;
-		driver->moves = try_event(driver, event, &err);
-		if (driver->moves || (!err && !driver->counts))
-			driver->event = event;
-		driver->counts |= !err;
+		consider_event(driver, event);
 		if (driver->moves || ++tried == MAX_OPENED_EVENTS / 4)
 			return;
 	}
