@@ -8,6 +8,8 @@
 #include "mock/area.c"
 #include "mock/companions.c"
 #include "mock/filters.c"
+#include "mock/mappings.c"
+#include "mock/migration.c"
 #include "mock/removal.c"
 #include "mock/rotation.c"
 

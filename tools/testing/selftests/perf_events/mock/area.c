@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The AUX area: its mapping, its head and tail, and the records that describe it. */
-#include <sched.h>
-
 #include "lib/work/worker.h"
 #include "common.h"
 
-#define WRITABLE	(PROT_READ | PROT_WRITE)
 #define TRACE_ALIGN	1
 #define ALIGNMENT	64
 
@@ -25,24 +22,6 @@ FIXTURE_SETUP(area)
 
 FIXTURE_TEARDOWN(area)
 {
-}
-
-/* A context switch ends a record too, so the task asks for a priority that makes one rare. */
-#define UNSWITCHED(...) do {							\
-	struct sched_param __first = { .sched_priority = 1 };			\
-	long __switches;							\
-										\
-	sched_setscheduler(0, SCHED_FIFO, &__first);				\
-	__switches = switch_count();						\
-	__VA_ARGS__;								\
-	if (switch_count() != __switches)					\
-		INCONCLUSIVE("the task was switched out");			\
-} while (0)
-
-static void trace_run(struct __test_metadata *_metadata, struct tracer *tracer, size_t size)
-{
-	UNSWITCHED(ASSERT_OK(event_enable(&tracer->event)); stream(tracer, size);
-		   ASSERT_OK(event_disable(&tracer->event)));
 }
 
 /*
@@ -125,10 +104,87 @@ TEST_F(area, wakes_at_the_watermark)
 			tracer.ring.page->aux_tail = tracer.streamed;
 		}
 		close(listener);
-		munmap(tracer.area, tracer.size);
-		ring_unmap(&tracer.ring);
-		event_close(&tracer.event);
+		close_tracer(&tracer);
 	}
+}
+
+/*
+ * A run that passes several multiples of aux_watermark, or ends just on one, wakes the reader, and
+ * the next wake-up comes only at the next multiple. So does one that the driver's padding passes.
+ * Source: perf_event_open(2), aux_watermark; "perf/aux: Ensure aux_wakeup represents most recent
+ * wakeup index".
+ */
+TEST_F(area, wakes_once_for_a_long_run)
+{
+	const size_t watermark = 2 * ALIGNMENT;
+	struct tracer *tracer = &self->tracer;
+	int listener;
+
+	tracer->event.attr.config = TRACE_ALIGN;
+	tracer->event.attr.aux_watermark = watermark;
+	open_tracer(_metadata, tracer, TARGET_SELF, WRITABLE);
+	ASSERT_OK(listener = listen_for_wakeups(tracer->event.fd));
+	trace_run(_metadata, tracer, 5 * watermark);
+	EXPECT_TRUE(await_wakeup(listener) & POLLIN);
+	trace_run(_metadata, tracer, watermark - 1);
+	EXPECT_EQ(0, poll_now(tracer->event.fd));
+
+	UNSWITCHED(ASSERT_OK(event_enable(&tracer->event)); stream(tracer, 1);
+		   EXPECT_EQ(6 * watermark, tracer->ring.page->aux_head);
+		   EXPECT_TRUE(poll_now(tracer->event.fd) & POLLIN);
+		   stream(tracer, 1));
+	ASSERT_OK(event_disable(&tracer->event));
+	EXPECT_EQ(0, poll_now(tracer->event.fd));
+}
+
+/*
+ * A tracer that is enabled while its area is full wakes the reader, and is disabled. An aux_tail
+ * that lies beyond aux_head leaves no room either.
+ * Source: perf_event_open(2), "aux_head, aux_tail, aux_offset, aux_size"; details from
+ * perf_aux_output_begin() in kernel/events/ring_buffer.c.
+ */
+TEST_F(area, does_not_start_when_full)
+{
+	struct tracer *tracer = &self->tracer;
+	const __u64 head = tracer->size - 1, tails[] = { 0, head + 100 };
+	int listener;
+
+	open_tracer(_metadata, tracer, TARGET_SELF, WRITABLE);
+	ASSERT_OK(listener = listen_for_wakeups(tracer->event.fd));
+	trace_run(_metadata, tracer, head);
+	for (int i = 0; i < ARRAY_SIZE(tails); i++) {
+		tracer->ring.page->aux_tail = tails[i];
+		ASSERT_OK(event_enable(&tracer->event));
+		EXPECT_TRUE(await_wakeup(listener) & POLLIN);
+		tracer->ring.page->aux_tail = head;
+		/* An event that was still enabled would start again after the switch. */
+		usleep(1000);
+		stream(tracer, 10);
+		ASSERT_OK(event_disable(&tracer->event));
+		EXPECT_EQ(head, tracer->ring.page->aux_head);
+	}
+}
+
+/*
+ * With sample_id_all, the records of a trace say of which task and event they are.
+ * Source: perf_event_open(2), PERF_RECORD_AUX, PERF_RECORD_ITRACE_START and sample_id_all.
+ */
+TEST_F(area, records_have_a_sample_id)
+{
+	const __u32 types[] = { PERF_RECORD_ITRACE_START, PERF_RECORD_AUX };
+	struct tracer *tracer = &self->tracer;
+
+	tracer->event.attr.sample_id_all = 1;
+	tracer->event.attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER;
+	open_tracer(_metadata, tracer, TARGET_SELF, WRITABLE);
+	trace_run(_metadata, tracer, 10);
+	for (int i = 0; i < ARRAY_SIZE(types); i++) {
+		struct sample id = NEXT_RECORD(&tracer->ring, types[i]).sample;
+
+		EXPECT_EQ(gettid(), id.tid);
+		EXPECT_EQ(tracer->event.id, id.identifier);
+	}
+	EXPECT_EMPTY(&tracer->ring);
 }
 
 /*
@@ -227,12 +283,6 @@ TEST_F(area, unmapping_stops_the_tracer)
 	EXPECT_EQ(0, ring_drain(&tracer->ring, PERF_RECORD_AUX));
 }
 
-static int trace_ten_bytes(void *unused)
-{
-	stream(&(struct tracer){}, 10);
-	return 0;
-}
-
 /*
  * A task's tracer sees no other task, but an inherited copy writes to the same area. The first
  * record, and only that, says which task the trace begins with.
@@ -286,4 +336,21 @@ TEST_F(area, tracer_is_exclusive)
 	EXPECT_ERROR(EBUSY, event_probe(&second, TARGET_CPU(test_cpu(0))));
 	EXPECT_ERROR(EBUSY, event_probe(&second, TARGET_TASK_ON(0, test_cpu(1))));
 	EXPECT_ERROR(0, event_probe(&second, TARGET_CPU(test_cpu(1))));
+}
+
+/*
+ * A tracer is as exclusive in a group as alone, also in one that a new member moves to its PMU.
+ * Source: commit 8a58ddae2379 ("perf/core: Fix exclusive events' grouping").
+ */
+TEST_F(area, tracer_is_exclusive_in_a_group)
+{
+	struct event first = self->tracer.event, second = first, leader, counter = hit_counter();
+
+	event_init_software(&leader, PERF_COUNT_SW_DUMMY);
+	ASSERT_OPEN(&leader, TARGET_SELF, NULL);
+	ASSERT_OPEN(&first, TARGET_SELF, &leader);
+	EXPECT_ERROR(EBUSY, event_open(&second, TARGET_SELF, &leader));
+	ASSERT_OPEN(&counter, TARGET_SELF, &leader);
+	EXPECT_ERROR(EBUSY, event_open(&second, TARGET_SELF, &leader));
+	EXPECT_ERROR(EBUSY, event_probe(&second, TARGET_SELF));
 }

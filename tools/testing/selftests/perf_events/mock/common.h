@@ -1,62 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The mock PMUs of kernel/events/mock/, whose events happen only when a case writes them. */
+/* Counters and tracers on the mock PMUs, and what their AUX areas must hold. */
 #ifndef SUITE_MOCK_COMMON_H
 #define SUITE_MOCK_COMMON_H
 
-#include <fcntl.h>
 #include <sys/mman.h>
 
-#include "lib/cpu/pmu.h"
 #include "lib/harness/expect.h"
 #include "lib/util/await.h"
-#include "lib/util/mount.h"
+#include "lib/work/mock.h"
 
-/* Of mock_counter, on each CPU. */
-#define MOCK_COUNTERS	3
-#define HIT_CODE	1
-
-/* Static, so that a worker finds them too. */
-static struct {
-	struct pmu counter, tracer;
-	int hit, trace;
-} mock;
-
-static inline int open_mock_file(const char *name)
-{
-	char path[PATH_MAX / 2], file[PATH_MAX];
-	int fd = mount_find(path, sizeof(path), "debugfs", "/sys/kernel/debug");
-
-	if (fd)
-		return fd;
-	snprintf(file, sizeof(file), "%s/perf_mock/%s", path, name);
-	fd = open(file, O_WRONLY);
-	return fd < 0 ? -errno : fd;
-}
+#define WRITABLE	(PROT_READ | PROT_WRITE)
 
 /* Also pins the caller. */
 static inline void require_mock(struct __test_metadata *_metadata)
 {
-	if (pmu_find(&mock.counter, "mock_counter") || pmu_find(&mock.tracer, "mock_trace"))
-		SKIP_CASE("needs CONFIG_PERF_EVENTS_MOCK");
-	REQUIRE(lacks_root());
-	ASSERT_OK(mock.hit = open_mock_file("hit"));
-	ASSERT_OK(mock.trace = open_mock_file("trace"));
-	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	REQUIRE(lacks_mock());
+	ASSERT_OK(mock_open() ?: pin_to_cpu(test_cpu(0)));
 }
 
 static inline void cause_hits(unsigned long n)
 {
-	if (pwrite(mock.hit, &mock, n, HIT_CODE) != n)
-		abort();
+	source_mock_hits.cause(n);
 }
-
-static const struct source mock_hits __maybe_unused = { .cause = cause_hits };
 
 static inline struct event hit_counter(void)
 {
 	struct event event;
 
-	event_init(&event, mock.counter.type, HIT_CODE);
+	source_mock_hits.init(&event);
 	return event;
 }
 
@@ -90,14 +61,27 @@ static inline void *map_area(const struct tracer *tracer, int protection)
 		    tracer->ring.page->aux_offset);
 }
 
-static inline void open_tracer(struct __test_metadata *_metadata, struct tracer *tracer,
-			       struct target target, int protection)
+static inline void give_area(struct __test_metadata *_metadata, struct tracer *tracer,
+			     int protection)
 {
-	ASSERT_OPEN_RING(&tracer->event, target, &tracer->ring, 4 * getpagesize());
 	tracer->ring.page->aux_offset = tracer->ring.page->data_offset + tracer->ring.size;
 	tracer->ring.page->aux_size = tracer->size;
 	tracer->area = map_area(tracer, protection);
 	ASSERT_NE(MAP_FAILED, tracer->area);
+}
+
+static inline void open_tracer(struct __test_metadata *_metadata, struct tracer *tracer,
+			       struct target target, int protection)
+{
+	ASSERT_OPEN_RING(&tracer->event, target, &tracer->ring, 4 * getpagesize());
+	give_area(_metadata, tracer, protection);
+}
+
+static inline void close_tracer(struct tracer *tracer)
+{
+	munmap(tracer->area, tracer->size);
+	ring_unmap(&tracer->ring);
+	event_close(&tracer->event);
 }
 
 /* The next @size bytes of the stream happen at @address. */
@@ -107,13 +91,36 @@ static inline void stream_at(struct tracer *tracer, size_t size, __u64 address)
 
 	for (size_t i = 0; i < size; i++)
 		bytes[i] = stream_byte(tracer->streamed++);
-	if (pwrite(mock.trace, bytes, size, address) != size)
-		abort();
+	mock_trace(bytes, size, address);
 }
 
 static inline void stream(struct tracer *tracer, size_t size)
 {
 	stream_at(tracer, size, 0);
+}
+
+/* A context switch ends a record too, so the task asks for a priority that makes one rare. */
+#define UNSWITCHED(...) do {							\
+	long __switches;							\
+										\
+	avoid_preemption(0);							\
+	__switches = switch_count();						\
+	__VA_ARGS__;								\
+	if (switch_count() != __switches)					\
+		INCONCLUSIVE("the task was switched out");			\
+} while (0)
+
+static inline void trace_run(struct __test_metadata *_metadata, struct tracer *tracer, size_t size)
+{
+	UNSWITCHED(ASSERT_OK(event_enable(&tracer->event)); stream(tracer, size);
+		   ASSERT_OK(event_disable(&tracer->event)));
+}
+
+/* For a worker. */
+static inline int trace_ten_bytes(void *unused)
+{
+	stream(&(struct tracer){}, 10);
+	return 0;
 }
 
 struct aux_body {

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Address filters: the core turns a place in a file into addresses, wherever it is mapped. */
+#include <fcntl.h>
 #include <stdarg.h>
+#include <sys/mount.h>
 
+#include "lib/util/mount.h"
 #include "lib/work/worker.h"
 #include "common.h"
 
@@ -18,9 +21,7 @@ FIXTURE_SETUP(address_filter)
 {
 	require_mock(_metadata);
 	self->tracer = new_tracer(0);
-	self->file = memfd_create("traced", 0);
-	ASSERT_EQ(0, ftruncate(self->file, 8 * getpagesize()));
-	snprintf(self->path, sizeof(self->path), "/proc/self/fd/%d", self->file);
+	ASSERT_OK(self->file = mock_create_file(self->path, sizeof(self->path)));
 }
 
 FIXTURE_TEARDOWN(address_filter)
@@ -49,10 +50,10 @@ static bool is_traced(struct __test_metadata *_metadata, struct tracer *tracer, 
 	return tracer->ring.page->aux_head != head;
 }
 
-/* Of the four addresses at its two edges, exactly those inside are traced. */
+/* Of the four addresses at its two edges, exactly those inside are traced, and at once. */
 #define EXPECT_RANGE(tracer, start, size) do {					\
-	EXPECT_FALSE(is_traced(_metadata, tracer, (start) - 1));		\
 	EXPECT_TRUE(is_traced(_metadata, tracer, start));			\
+	EXPECT_FALSE(is_traced(_metadata, tracer, (start) - 1));		\
 	EXPECT_TRUE(is_traced(_metadata, tracer, (start) + (size) - 1));	\
 	EXPECT_FALSE(is_traced(_metadata, tracer, (start) + (size)));		\
 } while (0)
@@ -76,7 +77,7 @@ TEST_F(address_filter, takes_addresses)
 {
 	static const char * const malformed[] = {
 		"filter", "filter 0x10", "0x10/0x10", "filter filter 0x10/1",
-		"filter 0x10/0", "sift 1/1",
+		"filter 0x10/0", "sift 1/1", "filter x/1", "filter 1/x", "filter 1/1 1/1",
 	};
 	struct tracer *tracer = &self->tracer;
 
@@ -91,6 +92,9 @@ TEST_F(address_filter, takes_addresses)
 	for (int i = 0; i < ARRAY_SIZE(malformed); i++)
 		EXPECT_ERROR(EINVAL, set_filter(&tracer->event, "%s", malformed[i]));
 	EXPECT_ERROR(EOPNOTSUPP, set_filter(&tracer->event, "filter 1/1 filter 2/1 filter 3/1"));
+	/* These are well formed, but the driver has only ranges. */
+	EXPECT_ERROR(EOPNOTSUPP, set_filter(&tracer->event, "start 0x10"));
+	EXPECT_ERROR(EOPNOTSUPP, set_filter(&tracer->event, "stop 0x10@%s", self->path));
 	EXPECT_ERROR(ENOENT, set_filter(&tracer->event, "filter 0/1@/no/such/file"));
 	EXPECT_ERROR(EINVAL, set_filter(&tracer->event, "filter 0/1@/"));
 	EXPECT_RANGE(tracer, 8192, 16);
@@ -128,6 +132,124 @@ TEST_F(address_filter, follows_a_file)
 			     self->path));
 	EXPECT_RANGE(tracer, start + 4, 4);
 	EXPECT_RANGE(tracer, 0x10, 1);
+}
+
+/*
+ * sysfs says how many filters a PMU has. Each of them can be on a file, and set before the event is
+ * enabled. New filters end the old.
+ * Source: tools/perf/Documentation/perf-record.txt, --filter, which names
+ * nr_addr_filters.
+ */
+TEST_F(address_filter, has_as_many_as_sysfs_says)
+{
+	struct tracer *tracer = &self->tracer;
+	char other[sizeof(self->path)], text[16];
+	__u64 first = map_pages(_metadata, self->file, 0, 1);
+	__u64 second = map_pages(_metadata, mock_create_file(other, sizeof(other)), 0, 1);
+
+	ASSERT_OK(pmu_read(&mock.tracer, "nr_addr_filters", text, sizeof(text)));
+	EXPECT_STREQ("2", text);
+	EXPECT_ERROR(ENOENT, pmu_read(&mock.counter, "nr_addr_filters", text, sizeof(text)));
+
+	open_tracer(_metadata, tracer, TARGET_SELF, PROT_READ);
+	ASSERT_OK(set_filter(&tracer->event, "filter 8/4@%s,filter 32/2@%s\n", self->path, other));
+	ASSERT_OK(event_enable(&tracer->event));
+	EXPECT_RANGE(tracer, first + 8, 4);
+	EXPECT_RANGE(tracer, second + 32, 2);
+	ASSERT_OK(set_filter(&tracer->event, "filter 1/1 filter 8/4@%s", other));
+	EXPECT_FALSE(is_traced(_metadata, tracer, first + 8));
+}
+
+/*
+ * A filter holds its file until it is replaced, or its event is closed. One that is refused holds
+ * none.
+ * Source: umount(2), EBUSY; details from free_filters_list() in kernel/events/core.c.
+ */
+TEST_F(address_filter, lets_go_of_its_file)
+{
+	struct event *event = &self->tracer.event;
+
+	REQUIRE(lacks_private_mounts());
+	ASSERT_OPEN(event, TARGET_SELF, NULL);
+	for (int closed = 0; closed <= 1; closed++) {
+		ASSERT_OK(mount_private("tmpfs", "/tmp"));
+		ASSERT_EQ(0, close(creat("/tmp/file", 0600)));
+		EXPECT_ERROR(EOPNOTSUPP, set_filter(event, "stop 0@/tmp/file"));
+		EXPECT_ERROR(EINVAL, set_filter(event, "filter 0/1@/tmp/file filter"));
+		ASSERT_OK(set_filter(event, "filter 0/1@/tmp/file"));
+		EXPECT_TRUE(umount("/tmp") && errno == EBUSY);
+		if (closed)
+			event_close(event);
+		else
+			ASSERT_OK(set_filter(event, "filter 0/1"));
+		EXPECT_EQ(0, umount("/tmp"));
+	}
+}
+
+/*
+ * A filter's file can be named through a link in /proc.
+ * Source: tools/perf/Documentation/perf-record.txt, --filter; proc_pid_fd(5).
+ */
+TEST_F(address_filter, takes_a_link_in_proc)
+{
+	__u64 start = map_pages(_metadata, self->file, 0, 1);
+	struct tracer *tracer = &self->tracer;
+
+	/* lockdep has reported this, and then turns itself off. */
+	REQUIRE(lacks_disposable());
+	open_tracer(_metadata, tracer, TARGET_SELF, PROT_READ);
+	ASSERT_OK(set_filter(&tracer->event, "filter 8/4@/proc/self/fd/%d", self->file));
+	ASSERT_OK(event_enable(&tracer->event));
+	EXPECT_RANGE(tracer, start + 8, 4);
+}
+
+/* Pages 3 and 4 of the file are filtered and mapped. Returns their address. */
+static __u64 filter_two_pages(struct __test_metadata *_metadata,
+			      FIXTURE_DATA(address_filter) * self)
+{
+	struct tracer *tracer = &self->tracer;
+
+	tracer->event.attr.mmap = tracer->event.attr.mmap_data = 1;
+	open_tracer(_metadata, tracer, TARGET_SELF, PROT_READ);
+	ASSERT_OK(set_filter(&tracer->event, "filter %d/%d@%s", 3 * getpagesize(),
+			     2 * getpagesize(), self->path));
+	ASSERT_OK(event_enable(&tracer->event));
+	return map_pages(_metadata, self->file, 3, 2);
+}
+
+/*
+ * A filter stays where it is when its file is mapped as data, or when other code is mapped: from
+ * no file, from another, or from a distant part of its own.
+ * Source: tools/perf/Documentation/perf-record.txt, --filter; "perf/core: Update filters only on
+ * executable mmap".
+ */
+TEST_F(address_filter, ignores_other_mappings)
+{
+	__u64 start = filter_two_pages(_metadata, self), size = 2 * getpagesize();
+
+	ASSERT_NE(MAP_FAILED, mmap(NULL, 4 * size, PROT_READ, MAP_PRIVATE, self->file, 0));
+	ASSERT_NE(MAP_FAILED, mmap(NULL, size, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	map_pages(_metadata, memfd_create("other", 0), 0, 8);
+	map_pages(_metadata, self->file, 0, 2);
+	map_pages(_metadata, self->file, 6, 2);
+	EXPECT_RANGE(&self->tracer, start, size);
+}
+
+/*
+ * A filter stays where it is when the part of its file just before it, or just after it, is mapped.
+ * Source: tools/perf/Documentation/perf-record.txt, --filter.
+ */
+TEST_F(address_filter, ignores_an_adjacent_mapping)
+{
+	__u64 start = filter_two_pages(_metadata, self);
+
+	/* The kernel would merge neighbours that were mapped side by side. */
+	ASSERT_NE(MAP_FAILED, mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+	for (int page = 2; page <= 5; page += 3) {
+		map_pages(_metadata, self->file, page, 1);
+		NAMED_CHECK(adjacent_mapping,
+			    ASSERT_TRUE(is_traced(_metadata, &self->tracer, start)));
+	}
 }
 
 static int trace_a_byte_at(void *address)
@@ -173,4 +295,34 @@ TEST_F(address_filter, is_inherited_until_exec)
 	ASSERT_OK(worker_call(&child, trace_a_byte_at, (void *)(long)start));
 	ASSERT_OK(event_disable(&tracer->event));
 	EXPECT_EQ(1, tracer->ring.page->aux_head);
+}
+
+/*
+ * New filters reach the children that there are, in each at its own mapping. An exec leaves those
+ * by address, and a child's end leaves its parent's.
+ * Source: perf_event_open(2), inherit; details from perf_event_set_addr_filter() in
+ * kernel/events/core.c.
+ */
+TEST_F(address_filter, reaches_the_children)
+{
+	__u64 start = map_pages(_metadata, self->file, 0, 1);
+	struct tracer *tracer = &self->tracer;
+	struct worker child;
+
+	keep_own_events(_metadata);
+	tracer->event.attr.inherit = 1;
+	open_tracer(_metadata, tracer, TARGET_TASK_ON(0, test_cpu(0)), PROT_READ);
+	ASSERT_OK(event_enable(&tracer->event) ?: worker_fork(&child));
+	munmap((void *)(long)start, 1);
+	ASSERT_OK(set_filter(&tracer->event, "filter 0/16@%s filter 0x100/1", self->path));
+	EXPECT_FALSE(is_traced(_metadata, tracer, start));
+	ASSERT_OK(worker_call(&child, trace_a_byte_at, (void *)(long)start));
+	ASSERT_OK(worker_call(&child, trace_a_byte_at, (void *)(long)start + 16));
+	EXPECT_EQ(1, tracer->ring.page->aux_head);
+
+	ASSERT_OK(worker_exec(&child));
+	ASSERT_OK(worker_call(&child, adopt_trace_file, (void *)(long)mock.trace));
+	ASSERT_OK(worker_call(&child, trace_a_byte_at, (void *)0x100) ?: worker_exit(&child));
+	EXPECT_EQ(2, tracer->ring.page->aux_head);
+	EXPECT_RANGE(tracer, 0x100, 1);
 }

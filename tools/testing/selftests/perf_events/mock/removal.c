@@ -1,17 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A PMU that goes away under its events, as when a driver is unbound from its device. */
+#include "lib/util/symbols.h"
 #include "lib/work/worker.h"
 #include "common.h"
-
-static int set_registered(const char *unused, const char *value)
-{
-	int fd = open_mock_file("registered");
-	int err = fd < 0 ? fd : write(fd, value, 1) < 0 ? -errno : 0;
-
-	if (fd >= 0)
-		close(fd);
-	return err;
-}
 
 FIXTURE(removal)
 {
@@ -21,7 +12,7 @@ FIXTURE_SETUP(removal)
 {
 	require_mock(_metadata);
 	REQUIRE(lacks_disposable());
-	ASSERT_OK(undo_after_case(set_registered, "perf_mock/registered", "1"));
+	ASSERT_OK(mock_keep_registered());
 }
 
 FIXTURE_TEARDOWN(removal)
@@ -50,10 +41,10 @@ TEST_F(removal, revokes_the_events)
 	ASSERT_OPEN(&of_a_cpu, TARGET_CPU(test_cpu(0)), NULL);
 	open_tracer(_metadata, &tracer, TARGET_SELF, PROT_READ | PROT_WRITE);
 	ASSERT_OK(event_enable(&tracer.event) ?: worker_fork(&child));
-	ASSERT_OK(worker_cause(&child, &mock_hits, 1));
+	ASSERT_OK(worker_cause(&child, &source_mock_hits, 1));
 	stream(&tracer, 10);
 
-	ASSERT_OK(set_registered(NULL, "0"));
+	ASSERT_OK(mock_unregister());
 	for (int i = 0; i < ARRAY_SIZE(revoked); i++) {
 		EXPECT_ERROR(ENODEV, event_enable(revoked[i]));
 		EXPECT_TRUE(poll_now(revoked[i]->fd) & POLLERR);
@@ -80,7 +71,7 @@ TEST_F(removal, leaves_room_for_the_next)
 	struct event events[2][MOCK_COUNTERS];
 
 	for (int life = 0; life < 2; life++) {
-		ASSERT_OK(set_registered(NULL, "1") ?: pmu_find(&mock.counter, "mock_counter"));
+		ASSERT_OK(mock_register());
 		for (int i = 0; i < MOCK_COUNTERS; i++) {
 			events[life][i] = hit_counter();
 			ASSERT_OPEN(&events[life][i], i ? TARGET_SELF : TARGET_CPU(test_cpu(0)),
@@ -89,6 +80,25 @@ TEST_F(removal, leaves_room_for_the_next)
 		cause_hits(5);
 		for (int i = 0; i < MOCK_COUNTERS; i++)
 			EXPECT_COUNT(5, &events[life][i]);
-		ASSERT_OK(set_registered(NULL, "0"));
+		ASSERT_OK(mock_unregister());
 	}
+}
+
+/*
+ * A software event that was in a group with a PMU's event counts on when that PMU has gone.
+ * Source: commit da916e96e2de ("perf: Make perf_pmu_unregister() useable").
+ */
+TEST_F(removal, spares_a_software_member)
+{
+	struct event software, counter = hit_counter();
+
+	/* Kernels have written to freed memory here, which would otherwise harm later cases. */
+	REQUIRE(kernel_symbol_address("kasan_report") ? NULL : "needs CONFIG_KASAN");
+	INIT_FROM(&software, &source_syscalls);
+	ASSERT_OPEN(&software, TARGET_SELF, NULL);
+	ASSERT_OPEN(&counter, TARGET_SELF, &software);
+	ASSERT_OK(mock_unregister());
+	usleep(1000);
+	source_syscalls.cause(2);
+	NAMED_CHECK(member_counts_on, EXPECT_COUNT(2, &software));
 }
