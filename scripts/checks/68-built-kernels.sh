@@ -25,5 +25,7 @@ check "mock PMU: the core's side passes" passes 'mock_test.*' --pmu mock
 check "mock PMU: it keeps each rule" passes 'pmu_test.*' --pmu mock
 check "mock PMU: each breach of a rule is caught" \
 	scripts/perflab mutants --pmu mock --case 'pmu_test.*' 'driver-*'
+check "mock PMU: races and leaks pass" passes 'leak_test.process.tracer.*' --pmu mock \
+	--case 'race_test.*'
 check "debug kernel: races and error paths pass" \
 	passes 'error_path_test.*' --case 'race_test.*' --debug

@@ -32,8 +32,9 @@ static void check_reading(struct world *world, const struct event *event, struct
 			holds(world, now.value[i] >= last->value[i],
 			      "a count fell from %llu to %llu", last->value[i], now.value[i]);
 	}
-	holds(world, now.running <= now.enabled, "time_running %llu is above time_enabled %llu",
-	      now.running, now.enabled);
+	/* A read takes the two times one after the other, so only the next bounds time_running. */
+	holds(world, last->running <= now.enabled, "time_running %llu is above time_enabled %llu",
+	      last->running, now.enabled);
 	holds(world, now.running >= last->running, "time_running fell from %llu to %llu",
 	      last->running, now.running);
 	*last = now;
@@ -266,7 +267,7 @@ static void op_adopt(void *arg, enum side side)
 
 	for (int i = 0; i < world->calls; i++) {
 		pid_t target = LOAD(world->child) ?: world->rival;
-		struct counts counts;
+		struct counts first, second;
 		struct event event;
 		int err;
 
@@ -274,8 +275,9 @@ static void op_adopt(void *arg, enum side side)
 		err = event_open(&event, TARGET_TASK(target), NULL);
 		if (err == -ESRCH && target != world->rival)
 			break;
-		if (SUCCEEDS(world, err) && SUCCEEDS(world, event_read(&event, &counts)))
-			lies_between(world, "time_running", 0, counts.running, counts.enabled);
+		err = err ?: event_read(&event, &first) ?: event_read(&event, &second);
+		if (SUCCEEDS(world, err))
+			lies_between(world, "time_running", 0, first.running, second.enabled);
 		event_close(&event);
 	}
 }

@@ -5,6 +5,7 @@
 
 #include <sys/param.h>
 
+#include "mock_events.h"
 #include "operations.h"
 
 /* Any shorter, and the timer's interrupts would leave a slow machine no time for the work. */
@@ -121,6 +122,8 @@ static int open_events(struct world *world, __u64 hit_ns)
 	}
 	if (!err && world->scene->timer)
 		err = open_timer(world, hit_ns);
+	if (!err && world->mock_traits)
+		err = open_mock_events(world);
 	return err ?: world->traits & STARTS_DISABLED ? 0 : event_enable(world->member);
 }
 
@@ -139,6 +142,7 @@ static void close_events(struct world *world)
 		close(world->old_link);
 	if (world->stranger && !kill(world->stranger, SIGKILL))
 		waitpid(world->stranger, NULL, 0);
+	close_mock_events(world);
 	event_close(&world->anchor);
 	event_close(&world->timer);
 	event_close(&world->member[SIBLING]);
@@ -156,6 +160,7 @@ static void forget_round(struct world *world)
 	world->member[LEADER] = world->member[SIBLING] = world->witness = closed;
 	world->owner = world->timer = world->spare = world->anchor = closed;
 	world->side[CALLER].opened = world->side[RIVAL].opened = closed;
+	world->mock = (struct mock_events){ closed, closed, closed, closed };
 }
 
 #endif /* SUITE_RACE_EVENTS_H */

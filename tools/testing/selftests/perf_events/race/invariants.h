@@ -167,8 +167,9 @@ static void check_hits_after(struct world *world, const char *what, __u64 counte
 static void check_new_event(struct world *world, enum side side, __u64 counted, bool by_child)
 {
 	unsigned int traits = world->operation[side]->traits;
-	/* The child may be older than the event. */
-	bool passed_by = by_child && world->side[side].opened.attr.inherit && !counted;
+	/* The child may be older than the event, which then has only its parent's stray hits. */
+	bool passed_by = by_child && world->side[side].opened.attr.inherit &&
+			 (!counted || has_stray_hits(world));
 
 	if (world->side[side].opened.fd >= 0 && !(traits & WATCHES_STRANGER) && !passed_by)
 		check_hits_after(world, "a new event's count after the race", counted,

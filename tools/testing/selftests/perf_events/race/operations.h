@@ -49,6 +49,8 @@ static bool is_not_inherited(const struct scene *scene)
 	return scene->watched != A_TASK;
 }
 
+#define ON_MOCK(traits)		.lacks = lacks_mock, .mock_traits = (traits)
+
 /* Each table ends with an empty entry. */
 #define LAST_OF(operations)	((operations) + ARRAY_SIZE(operations) - 2)
 
@@ -56,9 +58,9 @@ static const struct operation task_operations[] = {
 	{ "work", op_work, WORKS },
 	{ "sleep", op_sleep, WORKS },
 	{ "fork", op_fork, WORKS | FORKS | LEAVES_CHILD, COPIES | ADDRESS_SPACES,
-	  GROUP | SETTINGS },
-	{ "exit", op_exit, WORKS | FORKS | NEEDS_CHILD, COPIES, GROUP },
-	{ "grandchild", op_grandchild, WORKS | FORKS | NEEDS_CHILD | RISKY, 0, ORIGINALS },
+	  GROUP | SETTINGS | RANGES | PMU },
+	{ "exit", op_exit, WORKS | FORKS | NEEDS_CHILD, COPIES, GROUP | AREA | PMU },
+	{ "grandchild", op_grandchild, WORKS | FORKS | NEEDS_CHILD | RISKY, 0, ORIGINALS | PMU },
 	{ "switch", op_switch, WORKS | FORKS | NEEDS_CHILD },
 	{ "exec", op_exec, WORKS | FORKS | NEEDS_CHILD | EXECS | RISKY },
 	{ "migrate", op_migrate, WORKS | NEEDS_TWO_CPUS },
@@ -102,11 +104,25 @@ static const struct operation event_operations[] = {
 	  STRANGER },
 	{ "end_stranger", op_end_stranger, NEEDS_STRANGER | ENDS_STRANGER | RISKY | NARROW,
 	  STRANGER },
+	{ "toggle_tracer", op_toggle_tracer, RISKY | NARROW, 0, AREA | PMU,
+	  ON_MOCK(USES_TRACER | PAUSES_TRACE) },
+	{ "visit_area", op_visit_area, RISKY | NARROW, AREA, PMU, ON_MOCK(USES_TRACER) },
+	/* It has no variant, as only the watched task's mappings matter. */
+	{ "map_file", op_map_file, RISKY | NARROW, RANGES, PMU, ON_MOCK(MAPS_FILE) },
+	{ "filter_trace", op_filter_trace, RISKY | NARROW, RANGES, AREA | PMU | COPIES,
+	  ON_MOCK(USES_TRACER | FILTERS_TRACE) },
+	{ "compete", op_compete, RISKY | NARROW, COUNTERS, PMU | COPIES, ON_MOCK(COMPETES) },
+	{ "use_device", op_use_device, RISKY | NARROW, 0, ONLINE_CPUS, ON_MOCK(USES_DEVICE) },
+	{ "unregister", op_unregister, RISKY | NARROW, PMU, 0, ON_MOCK(UNREGISTERS) },
+	{ "unmap_area", op_unmap_area, CALLER_ONLY | RISKY | NARROW, AREA, PMU | COPIES,
+	  ON_MOCK(UNMAPS_AREA) },
+	{ "end_tracer", op_end_tracer, CALLER_ONLY | RISKY | NARROW, AREA,
+	  RANGES | PMU | COPIES, ON_MOCK(ENDS_TRACER) },
 	{ "move_cgroup", op_move_cgroup, MOVES_CGROUP | CALLER_ONLY, CGROUP, 0, lacks_cgroups },
 	{ "consume", op_consume, CALLER_ONLY | NEEDS_TWO_CPUS },
 	{ "wait", op_wait, CALLER_ONLY | NEEDS_TWO_CPUS },
 	{ "munmap", op_munmap, UNMAPS | CALLER_ONLY | RISKY, RING },
-	{ "unplug", op_unplug, UNPLUGS | CALLER_ONLY | NEEDS_TWO_CPUS | RISKY,
+	{ "unplug", op_unplug, UNPLUGS | CALLER_ONLY | NEEDS_TWO_CPUS | RISKY, ONLINE_CPUS,
 	  .lacks = lacks_unplugging },
 	{}
 };

@@ -60,6 +60,8 @@ static __maybe_unused void probe_machine(void)
 		if (!machine.lacks_scene[i])
 			machine.err = machine.err ?: scenes[i].source->init(&machine.kinds[i]);
 	}
+	if (!lacks_disposable() && !lacks_mock())
+		machine.err = machine.err ?: mock_open();
 	if (!lacks_disposable() && !lacks_bpf())
 		machine.err = machine.err ?: progs_open(&machine.progs, "keep") ?:
 			      progs_load(&machine.progs);
@@ -146,6 +148,11 @@ static void set_up_pair(struct __test_metadata *_metadata, struct pair *self, co
 		ASSERT_OK(cgroup_create(&parent, NULL) ?: cgroup_create(&world->inside, &parent) ?:
 			  cgroup_create(&world->outside, &parent));
 	world->progs = machine.progs;
+	if (!lacks_disposable() && !lacks_mock()) {
+		world->code_file = mock_create_file(world->code_path, sizeof(world->code_path));
+		ASSERT_OK(world->code_file);
+		ASSERT_OK(mock_keep_registered());
+	}
 	ASSERT_OK(rival_start(&self->rival, HOME_CPU));
 	world->rival = self->rival.pid;
 	if (machine.has_cgroups)
@@ -169,8 +176,14 @@ static bool can_meet(struct pair *self, const struct operation *other)
 	if (((traits & JOINS) && (traits & CLOSES_LEADER)) ||
 	    ((traits & FILTERS) && (traits & CLOSES_SIBLING)))
 		return false;
-	/* That pair has cases of its own, as kernels fail it. */
-	if ((traits & (ENDS_COUNT | ENABLES)) && other->run == op_grandchild)
+	if ((own->mock_traits & ENDS_TRACER) && (other->mock_traits & USES_TRACER))
+		return false;
+	/* These pairs have cases of their own, as kernels fail them. */
+	if (((traits & (ENDS_COUNT | ENABLES)) || (own->mock_traits & PAUSES_TRACE)) &&
+	    other->run == op_grandchild)
+		return false;
+	if ((own->mock_traits & FILTERS_TRACE) &&
+	    (other->run == op_fork || other->run == op_grandchild))
 		return false;
 	/* The rival could not come home. */
 	if ((traits & UNPLUGS) && other->run == op_migrate)
@@ -193,6 +206,7 @@ static void begin_round(struct pair *self, const struct operation *other,
 	world->operation[CALLER] = self->own;
 	world->operation[RIVAL] = other;
 	world->traits = self->own->traits | other->traits;
+	world->mock_traits = self->own->mock_traits | other->mock_traits;
 	world->scene = find_scene(self, other, scene);
 	if (SUCCEEDS(world, open_events(world, self->hit_ns)))
 		SUCCEEDS(world, rival_call(&self->rival, work_before, world));

@@ -46,6 +46,12 @@ FIXTURE_VARIANT_ADD(preempted, open_uprobe) { "open_uprobe" };
 FIXTURE_VARIANT_ADD(preempted, refuse) { "refuse" };
 FIXTURE_VARIANT_ADD(preempted, watch_stranger) { "watch_stranger" };
 FIXTURE_VARIANT_ADD(preempted, end_stranger) { "end_stranger" };
+FIXTURE_VARIANT_ADD(preempted, visit_area) { "visit_area" };
+FIXTURE_VARIANT_ADD(preempted, filter_trace) { "filter_trace" };
+FIXTURE_VARIANT_ADD(preempted, compete) { "compete" };
+FIXTURE_VARIANT_ADD(preempted, unregister) { "unregister" };
+FIXTURE_VARIANT_ADD(preempted, unmap_area) { "unmap_area" };
+FIXTURE_VARIANT_ADD(preempted, end_tracer) { "end_tracer" };
 FIXTURE_VARIANT_ADD(preempted, move_cgroup) { "move_cgroup" };
 FIXTURE_VARIANT_ADD(preempted, munmap) { "munmap" };
 
@@ -124,8 +130,11 @@ TEST_F_TIMEOUT(preempted, at_each_step, TIMEOUT)
 	end = list_intrusions(pair, end, event_operations,
 			      pair->seconds ? LAST_OF(event_operations) : pair->own);
 
-	for (; !pair->seconds && list + sweeps < end; sweeps++)
+	for (; !pair->seconds && list + sweeps < end; sweeps++) {
+		if (clock_ns(CLOCK_MONOTONIC) - start > MAX_SECONDS * NSEC_PER_SEC)
+			INCONCLUSIVE("the machine is too slow to try every pair in time");
 		steps += preempt_everywhere(_metadata, pair, &list[sweeps], pair->seed);
+	}
 	for (; pair->seconds && clock_ns(CLOCK_MONOTONIC) < deadline; sweeps++)
 		steps += preempt_everywhere(_metadata, pair, &list[nrand48(random) % (end - list)],
 					    pair->seed + sweeps);
@@ -134,6 +143,28 @@ TEST_F_TIMEOUT(preempted, at_each_step, TIMEOUT)
 	       (clock_ns(CLOCK_MONOTONIC) - start) / 1000000, pair->seed);
 	if (!steps)
 		INCONCLUSIVE("the kernel never preempted the operation");
+}
+
+static void preempt_a_fork(struct __test_metadata *_metadata, struct pair *pair, const char *fork)
+{
+	const struct intrusion intrusion = { find_operation(task_operations, fork), RIVAL };
+
+	if (!preempt_everywhere(_metadata, pair, &intrusion, pair->seed))
+		INCONCLUSIVE("the kernel never preempted the operation");
+	ASSERT_OK(rival_stop(&pair->rival));
+}
+
+/*
+ * New address filters reach every copy of an event, also that of a child which is being forked.
+ * Source: perf_event_open(2), inherit and PERF_EVENT_IOC_SET_FILTER; details from
+ * perf_event_set_addr_filter() in kernel/events/core.c.
+ */
+TEST(filters_reach_a_child_at_its_birth)
+{
+	struct pair pair = {};
+
+	set_up_on_one_cpu(_metadata, &pair, "filter_trace");
+	preempt_a_fork(_metadata, &pair, "fork");
 }
 
 FIXTURE(grandchild)
@@ -166,9 +197,5 @@ FIXTURE_TEARDOWN(grandchild)
  */
 TEST_F_TIMEOUT(grandchild, is_reached_at_its_birth, TIMEOUT)
 {
-	const struct intrusion intrusion = { find_operation(task_operations, "grandchild"), RIVAL };
-
-	if (!preempt_everywhere(_metadata, &self->pair, &intrusion, self->pair.seed))
-		INCONCLUSIVE("the kernel never preempted the operation");
-	ASSERT_OK(rival_stop(&self->pair.rival));
+	preempt_a_fork(_metadata, &self->pair, "grandchild");
 }

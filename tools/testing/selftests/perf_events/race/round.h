@@ -54,15 +54,21 @@ static void drop_mapping(struct world *world, enum side side)
 
 static void hit_afterwards(struct world *world)
 {
-	hit(world, HITS_AROUND);
+	/* A filter on a file holds for a mapping that was made while it was set. */
+	hit_at(world, HITS_AROUND, world->mock.code);
+	trace_decoy(world);
 	if (world->traits & PROBES)
 		source_calls.cause(HITS_AROUND);
 }
 
-static void work_after(void *world, enum side side)
+static void work_after(void *arg, enum side side)
 {
+	struct world *world = arg;
+
 	hit_afterwards(world);
 	drop_mapping(world, RIVAL);
+	if (world->mock.code)
+		munmap(world->mock.code, 1);
 }
 
 /* The child may have been forked on another CPU, or in another cgroup. */
@@ -91,6 +97,7 @@ static int restore_ring(struct world *world)
 /* @met is what the race has returned. A failure is left in @world. */
 static void finish_round(struct world *world, struct rival *rival, int met)
 {
+	__u64 raced = world->begun;
 	struct tally tally;
 
 	if (!holds(world, met != -ECANCELED, "the watched task has died") || !SUCCEEDS(world, met))
@@ -99,6 +106,7 @@ static void finish_round(struct world *world, struct rival *rival, int met)
 		SUCCEEDS(world, rival_call(rival, come_to_rest, world));
 	if (world->traits & UNMAPS)
 		SUCCEEDS(world, restore_ring(world));
+	restore_area(world);
 	if (world->failed)
 		return;
 
@@ -114,6 +122,8 @@ static void finish_round(struct world *world, struct rival *rival, int met)
 	}
 	if (world->traits & (MAPS | UNMAPS | REDIRECTS))
 		check_ring_has_gone(world);
+	if (world->mock_traits)
+		check_mock_events(world, raced);
 }
 
 #endif /* SUITE_RACE_ROUND_H */

@@ -9,7 +9,7 @@
 #include "lib/event/trap.h"
 #include "lib/util/await.h"
 #include "lib/util/symbols.h"
-#include "world.h"
+#include "mock_operations.h"
 
 /* Under this name, the program exits at once. */
 #define EXITING_NAME	"exit"
@@ -33,15 +33,24 @@ static void count_sigtrap(int signal, siginfo_t *info, void *context)
 	holds(trapped_world, LOAD(in_hit), "SIGTRAP has come late, or to another task");
 }
 
-static void hit(struct world *world, int count)
+/* A tracer sees the hits at @address. */
+static void hit_at(struct world *world, int count, const void *address)
 {
 	while (count--) {
-		BUMP(world->begun);
+		__u64 number = BUMP(world->begun);
+
 		__atomic_store_n(&in_hit, true, __ATOMIC_SEQ_CST);
 		world->scene->source->cause(1);
 		__atomic_store_n(&in_hit, false, __ATOMIC_SEQ_CST);
+		if (world->mock_traits)
+			trace_hit(world, number, address);
 		BUMP(world->ended);
 	}
+}
+
+static void hit(struct world *world, int count)
+{
+	hit_at(world, count, NULL);
 }
 
 static void op_work(void *world, enum side side)

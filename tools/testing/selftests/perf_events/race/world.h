@@ -90,6 +90,21 @@ enum trait {
 	NARROW		= 1U << 31,
 };
 
+/* The same for the events on the mock PMUs, which a round has only if an operation has one. */
+enum mock_trait {
+	/* It needs the tracer's descriptor, */
+	USES_TRACER	= 1 << 0,
+	/* or closes it. */
+	ENDS_TRACER	= 1 << 1,
+	PAUSES_TRACE	= 1 << 2,
+	UNMAPS_AREA	= 1 << 3,
+	FILTERS_TRACE	= 1 << 4,
+	MAPS_FILE	= 1 << 5,
+	COMPETES	= 1 << 6,
+	UNREGISTERS	= 1 << 7,
+	USES_DEVICE	= 1 << 8,
+};
+
 /* What two operations can have in common. */
 enum object {
 	RING		= 1 << 0,
@@ -107,6 +122,13 @@ enum object {
 	ADDRESS_SPACES	= 1 << 9,
 	/* Whether the events that copies stand for are still open. */
 	ORIGINALS	= 1 << 10,
+	AREA		= 1 << 11,
+	/* The addresses that a tracer's filters stand for. */
+	RANGES		= 1 << 12,
+	/* A mock PMU itself, and which events have its counters. */
+	PMU		= 1 << 13,
+	COUNTERS	= 1 << 14,
+	ONLINE_CPUS	= 1 << 15,
 };
 
 struct operation {
@@ -118,15 +140,27 @@ struct operation {
 	/* Optional. */
 	const char *(*lacks)(void);
 	bool (*fits)(const struct scene *scene);
+	unsigned int mock_traits;
 };
 
 enum member { LEADER, SIBLING, MEMBERS };
+
+/* They watch the rival, but for the device's. Each hit also traces its own number. */
+struct mock_events {
+	/* The companion's output is the tracer's area. */
+	struct event counter, tracer, companion, device;
+	/* In the caller. */
+	struct ring ring;
+	__u64 *area;
+	/* The rival's mapping of the file that a filter names. */
+	void *code;
+};
 
 struct world {
 	const struct scene *scene;
 	const struct operation *operation[SIDES];
 	/* Of both operations. */
-	unsigned int traits;
+	unsigned int traits, mock_traits;
 	/* How often an operation repeats a short call, so as to last. */
 	int calls;
 	pid_t rival;
@@ -134,6 +168,9 @@ struct world {
 	struct cgroup inside, outside;
 	struct progs progs;
 	struct target target;
+	/* For a filter on a file. */
+	int code_file;
+	char code_path[32];
 	/* For each scene a counter, not open, as finding a tracepoint takes longer than a round. */
 	struct event kinds[ARRAY_SIZE(scenes)];
 
@@ -154,6 +191,7 @@ struct world {
 	pid_t stranger;
 	/* A BPF link of the kept member from before the race. */
 	int old_link;
+	struct mock_events mock;
 
 	/* Hits at home that have begun and that have ended, and those on the other CPU. */
 	__u64 begun, ended, away;
