@@ -5,13 +5,16 @@
 #include <sys/wait.h>
 
 #include "lib/cpu/pmu.h"
+#include "lib/event/abi.h"
 #include "lib/harness/expect.h"
 #include "lib/util/await.h"
 #include "lib/util/symbols.h"
+#include "lib/work/mock.h"
 #include "lib/work/source_code.h"
 #include "lib/work/worker.h"
 #include "leak/slab_tracker.h"
 
+#include "leak/lifetimes.c"
 #include "leak/references.c"
 
 static struct event dummy(void)
@@ -125,11 +128,24 @@ static int be_refused(void *unused)
 	return err ?: child_reap(zombie);
 }
 
+/* Maps an area of a page behind a ring of one. */
+static int give_area(const struct event *tracer, int protection)
+{
+	struct ring ring;
+	int err = ring_map(&ring, tracer, 1);
+
+	if (err)
+		return err;
+	ring.page->aux_offset = ring.page->data_offset + ring.page->data_size;
+	ring.page->aux_size = getpagesize();
+	return mmap(NULL, getpagesize(), protection, MAP_SHARED, tracer->fd,
+		    ring.page->aux_offset) == MAP_FAILED ? -errno : 0;
+}
+
 /* The driver tries each event, and each group, on a model of the PMU. Some it refuses. */
 static int use_hardware(void *unused)
 {
 	struct event leader, member, calls, trace;
-	struct ring ring;
 	struct pmu bts;
 	int err;
 
@@ -145,13 +161,56 @@ static int use_hardware(void *unused)
 		return err;
 
 	event_init(&trace, bts.type, 0);
-	err = event_open(&trace, TARGET_SELF, NULL) ?: ring_map(&ring, &trace, 1);
-	if (err)
-		return err;
-	ring.page->aux_offset = ring.page->data_offset + ring.page->data_size;
-	ring.page->aux_size = getpagesize();
-	return mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, trace.fd,
-		    ring.page->aux_offset) == MAP_FAILED ? -errno : 0;
+	return event_open(&trace, TARGET_SELF, NULL) ?: give_area(&trace, PROT_READ);
+}
+
+/* Its companions sample, pause and write to it. One goes before the tracer, and the rest after. */
+static int use_tracer(void *unused)
+{
+	struct event tracer, companions[MOCK_COUNTERS];
+	struct ring ring;
+	int err;
+
+	event_init(&tracer, mock.tracer.type, 0);
+	tracer.attr.disabled = 1;
+	err = event_open(&tracer, TARGET_SELF, NULL) ?: give_area(&tracer, PROT_READ);
+	for (int i = 0; i < MOCK_COUNTERS; i++) {
+		source_mock_hits.init(&companions[i]);
+		companions[i].attr.sample_period = 1;
+	}
+	companions[0].attr.sample_type = PERF_SAMPLE_AUX;
+	companions[0].attr.aux_sample_size = 8;
+	attr_set_bit(&companions[1].attr, ATTR_AUX_ACTION_AT, ATTR_AUX_RESUME);
+	companions[2].attr.aux_output = 1;
+	for (int i = 0; i < MOCK_COUNTERS; i++)
+		err = err ?: event_open(&companions[i], TARGET_SELF, &tracer);
+	for (int i = 0; i < 2; i++)
+		err = err ?: event_ioctl(&tracer, PERF_EVENT_IOC_SET_FILTER,
+					 (unsigned long)"filter 0/1");
+	err = err ?: ring_map(&ring, &companions[0], 1) ?: event_enable(&tracer);
+	mock_trace("trace", 5, 0);
+	source_mock_hits.cause(1);
+	event_close(&companions[2]);
+	return err;
+}
+
+/* A tracer finds no area or a full one, and a counter takes a software group to its own PMU. */
+static int use_drivers(void *unused)
+{
+	static const char too_much[64 * 1024];
+	struct group group = { 3, { dummy(), dummy() } };
+	struct event tracer;
+	struct ring ring;
+	int err;
+
+	source_mock_hits.init(&group.member[2]);
+	event_init(&tracer, mock.tracer.type, 0);
+	err = group_open(&group, TARGET_SELF) ?: event_open(&tracer, TARGET_SELF, NULL) ?:
+	      ring_map(&ring, &tracer, 1) ?: event_disable(&tracer) ?: event_enable(&tracer) ?:
+	      give_area(&tracer, PROT_READ | PROT_WRITE) ?: event_disable(&tracer) ?:
+	      event_enable(&tracer);
+	mock_trace(too_much, getpagesize(), 0);
+	return err ?: event_disable(&tracer) ?: event_enable(&tracer);
 }
 
 /* By its PMU, and in tracefs: without a name, with a second place, and with a bad argument. */
@@ -206,6 +265,8 @@ FIXTURE_VARIANT_ADD(process, rings) { use_rings };
 FIXTURE_VARIANT_ADD(process, sigtrap) { use_sigtrap };
 FIXTURE_VARIANT_ADD(process, refusals) { be_refused };
 FIXTURE_VARIANT_ADD(process, hardware) { use_hardware };
+FIXTURE_VARIANT_ADD(process, tracer) { use_tracer };
+FIXTURE_VARIANT_ADD(process, drivers) { use_drivers };
 FIXTURE_VARIANT_ADD(process, uprobes) { use_uprobes };
 FIXTURE_VARIANT_ADD(process, kprobes) { use_kprobes };
 
@@ -216,6 +277,10 @@ FIXTURE_SETUP(process)
 	REQUIRE(lacks_slab_tracker() ?: source_syscalls.lacks());
 	if (variant->life == use_hardware)
 		REQUIRE(lacks_hardware_event(PERF_COUNT_HW_CPU_CYCLES));
+	if (variant->life == use_tracer || variant->life == use_drivers) {
+		REQUIRE(lacks_mock());
+		ASSERT_OK(mock_open());
+	}
 	if (variant->life == use_uprobes)
 		REQUIRE(source_calls.lacks() ?: lacks_probe_definitions("uprobe_events"));
 	if (variant->life == use_kprobes)

@@ -12,6 +12,7 @@
 #include "lib/work/worker.h"
 
 #define UTS_LIMIT	"/proc/sys/user/max_uts_namespaces"
+#define PID_LIMIT	"/proc/sys/user/max_pid_namespaces"
 #define SMALL_RING	(8 * 1024)
 
 /* For what the kernel frees after a grace period. Returns whether @truth has come. */
@@ -61,6 +62,44 @@ TEST(namespace_ends_after_its_record)
 		ASSERT_THAT(EVENTUALLY(!worker_call(&worker, change_uts_namespace, NULL)),
 			    "after %d records, the old namespaces still count", i);
 	EXPECT_EQ(changes, ring_drain(&ring, PERF_RECORD_NAMESPACES));
+	ASSERT_OK(worker_exit(&worker));
+}
+
+static int limit_pid_namespaces(void *unused)
+{
+	return unshare(CLONE_NEWUSER) ? -errno : file_write("1", PID_LIMIT);
+}
+
+static int open_an_event(void *unused)
+{
+	struct event event;
+
+	event_init_software(&event, PERF_COUNT_SW_DUMMY);
+	return event_probe(&event, TARGET_SELF);
+}
+
+static int open_in_new_pid_namespace(void *unused)
+{
+	struct worker first;
+
+	return worker_clone(&first, CLONE_NEWPID, NULL) ?:
+	       worker_call(&first, open_an_event, NULL) ?: worker_exit(&first);
+}
+
+/*
+ * A PID namespace in which an event was opened ends with its last task and that event.
+ * Source: namespaces(7), "Namespace lifetime".
+ */
+TEST(pid_namespace_ends_after_its_event)
+{
+	struct worker worker;
+
+	REQUIRE(lacks_perf());
+	ASSERT_OK(worker_fork(&worker));
+	if (worker_call(&worker, limit_pid_namespaces, NULL) ||
+	    worker_call(&worker, open_in_new_pid_namespace, NULL))
+		SKIP_CASE("needs permission to open events in new user and PID namespaces");
+	EXPECT_TRUE(EVENTUALLY(!worker_call(&worker, open_in_new_pid_namespace, NULL)));
 	ASSERT_OK(worker_exit(&worker));
 }
 

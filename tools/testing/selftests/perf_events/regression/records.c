@@ -7,6 +7,8 @@
 #include "lib/event/abi.h"
 #include "lib/harness/expect.h"
 #include "lib/machine/cgroup.h"
+#include "lib/util/privilege.h"
+#include "lib/work/worker.h"
 #include "common.h"
 
 static int spin_for_ever(void *unused)
@@ -103,6 +105,40 @@ static void expect_record(struct __test_metadata *_metadata, struct ring *ring, 
 	NAMED_CHECK(side_band_record,
 		    fail_at(EXPECTED_HERE, "the expected record is not among the %d that came",
 			    others));
+}
+
+/*
+ * A thread that is switched out for the last time has its own tid or none, -1. It is not taken for
+ * the idle task.
+ * Source: "perf/core: Don't report zero PIDs for exiting tasks".
+ */
+TEST_F(cpu_listener, tells_a_dead_thread_from_idle)
+{
+	struct worker thread;
+	struct record record;
+	bool running = false;
+	int switches = 0;
+
+	REQUIRE(lacks_first_pid_namespace());
+	self->event.attr.context_switch = self->event.attr.sample_id_all = 1;
+	self->event.attr.sample_type = PERF_SAMPLE_TID;
+	ASSERT_OK(worker_thread(&thread));
+	start_listening(_metadata, self);
+	ASSERT_OK(worker_exit(&thread));
+	usleep(1000);
+	ASSERT_OK(event_disable(&self->event));
+	if (ring_may_have_filled(&self->ring))
+		INCONCLUSIVE("other tasks filled the ring");
+	while (ring_next(&self->ring, &record) > 0) {
+		__u32 tid = record.sample.tid;
+
+		if (running)
+			EXPECT_THAT(tid == thread.pid || tid == -1U, "thread %d left its CPU as %u",
+				    thread.pid, tid);
+		switches += running;
+		running = !(record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) && tid == thread.pid;
+	}
+	EXPECT_LT(0, switches);
 }
 
 /*

@@ -119,3 +119,24 @@ TEST_F(ring, is_shared_at_open)
 	rename_self(_metadata);
 	ASSERT_EQ(2, ring_drain(&self->ring, PERF_RECORD_COMM));
 }
+
+/*
+ * An event that writes to another's ring can be refused a mapping of it, or get one. Either way the
+ * ring goes on working.
+ * Source: perf_event_open(2), PERF_EVENT_IOC_SET_OUTPUT; "perf: Fix refcount warning on
+ * event->mmap_count increment".
+ */
+TEST_F(ring, is_mapped_through_a_redirected_event)
+{
+	struct event guest = self->event;
+	struct ring second;
+
+	REQUIRE(lacks_disposable());
+	guest.attr.comm = 0;
+	ASSERT_OPEN(&guest, TARGET_SELF, NULL);
+	ASSERT_OK(event_ioctl(&guest, PERF_EVENT_IOC_SET_OUTPUT, self->event.fd));
+	if (!ring_map(&second, &guest, self->ring.size))
+		ring_unmap(&second);
+	rename_self(_metadata);
+	NEXT_RECORD(&self->ring, PERF_RECORD_COMM);
+}
