@@ -10,7 +10,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
-unsigned int perflab_mutants[4096] __read_mostly;
+unsigned int perflab_mutants[4096];
 EXPORT_SYMBOL_GPL(perflab_mutants);
 
 static void __init perflab_switch_on(unsigned int hash)

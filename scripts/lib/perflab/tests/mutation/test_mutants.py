@@ -37,7 +37,6 @@ PRELUDE = """\
 #include <stdio.h>
 #include <string.h>
 #define __init
-#define __read_mostly
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define kstrtouint(text, base, value) (sscanf(text, "%x", value) != 1)
 #define EXPORT_SYMBOL_GPL(name)
