@@ -248,7 +248,7 @@ static void verify_samples(struct __test_metadata *_metadata, struct attempt *at
  */
 TEST_F_TIMEOUT(failing, mmap, TIMEOUT)
 {
-	ASSERT_OK(sysctl_set("kernel/perf_event_mlock_kb", 0));
+	ASSERT_OK(sysctl_set(SYSCTL_MLOCK, 0));
 	self->attempt.event.attr.sample_period = 1;
 	FAIL_EACH(open_event, make_mmap, verify_samples);
 }

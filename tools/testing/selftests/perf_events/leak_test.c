@@ -136,10 +136,7 @@ static int give_area(const struct event *tracer, int protection)
 
 	if (err)
 		return err;
-	ring.page->aux_offset = ring.page->data_offset + ring.page->data_size;
-	ring.page->aux_size = getpagesize();
-	return mmap(NULL, getpagesize(), protection, MAP_SHARED, tracer->fd,
-		    ring.page->aux_offset) == MAP_FAILED ? -errno : 0;
+	return ring_map_aux(&ring, tracer, getpagesize(), protection) == MAP_FAILED ? -errno : 0;
 }
 
 /* The driver tries each event, and each group, on a model of the PMU. Some it refuses. */

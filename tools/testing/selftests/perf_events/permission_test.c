@@ -12,8 +12,6 @@
 #include "lib/work/source_code.h"
 #include "lib/work/worker.h"
 
-#define SYSCTL_MLOCK	"kernel/perf_event_mlock_kb"
-
 static void set_paranoid(struct __test_metadata *_metadata, int level)
 {
 	REQUIRE(lacks_sysctl(SYSCTL_PARANOID));

@@ -114,8 +114,8 @@ TEST(ring_is_unpinned_despite_a_child)
 	struct event event;
 	struct ring ring;
 
-	REQUIRE(lacks_perf() ?: lacks_own_proc() ?: lacks_sysctl("kernel/perf_event_mlock_kb"));
-	ASSERT_OK(before < 0 ? before : sysctl_set("kernel/perf_event_mlock_kb", 0));
+	REQUIRE(lacks_perf() ?: lacks_own_proc() ?: lacks_sysctl(SYSCTL_MLOCK));
+	ASSERT_OK(before < 0 ? before : sysctl_set(SYSCTL_MLOCK, 0));
 	event_init_software(&event, PERF_COUNT_SW_DUMMY);
 	ASSERT_OPEN_RING(&event, TARGET_SELF, &ring, SMALL_RING);
 	ASSERT_LT(before, pinned_kb());

@@ -11,8 +11,6 @@
 #include "lib/machine/memory.h"
 #include "common.h"
 
-#define SYSCTL_MLOCK	"kernel/perf_event_mlock_kb"
-
 /* With its user page. */
 #define RING_PAGES	5
 #define MAX_RLIMIT	12

@@ -64,9 +64,7 @@ static inline void *map_area(const struct tracer *tracer, int protection)
 static inline void give_area(struct __test_metadata *_metadata, struct tracer *tracer,
 			     int protection)
 {
-	tracer->ring.page->aux_offset = tracer->ring.page->data_offset + tracer->ring.size;
-	tracer->ring.page->aux_size = tracer->size;
-	tracer->area = map_area(tracer, protection);
+	tracer->area = ring_map_aux(&tracer->ring, &tracer->event, tracer->size, protection);
 	ASSERT_NE(MAP_FAILED, tracer->area);
 }
 
@@ -122,10 +120,6 @@ static inline int trace_ten_bytes(void *unused)
 	stream(&(struct tracer){}, 10);
 	return 0;
 }
-
-struct aux_body {
-	__u64 offset, size, flags;
-};
 
 /* Passes over PERF_RECORD_ITRACE_START. */
 static inline void expect_aux_record(struct __test_metadata *_metadata, struct tracer *tracer,

@@ -133,16 +133,13 @@ TEST_F(area_mapping, through_a_redirected_event)
 	ASSERT_OPEN_RING(&owner, TARGET_SELF, &tracer->ring, 1);
 	ASSERT_OPEN(&tracer->event, TARGET_SELF, NULL);
 	ASSERT_OK(event_ioctl(&tracer->event, PERF_EVENT_IOC_SET_OUTPUT, owner.fd));
-	tracer->ring.page->aux_offset = tracer->ring.page->data_offset + tracer->ring.size;
-	tracer->ring.page->aux_size = tracer->size;
-	area = map_area(tracer, WRITABLE);
+	area = ring_map_aux(&tracer->ring, &tracer->event, tracer->size, WRITABLE);
 	if (area != MAP_FAILED)
 		munmap(area, tracer->size);
 	cause_hits(2);
 	EXPECT_SAMPLES(2, &tracer->ring);
 }
 
-#define SYSCTL_MLOCK		"kernel/perf_event_mlock_kb"
 /* With the user page. */
 #define TRACER_RING_PAGES	5
 

@@ -8,12 +8,9 @@
 
 static int give_area(struct world *world)
 {
-	struct perf_event_mmap_page *page = world->mock.ring.page;
-	void *area;
+	void *area = ring_map_aux(&world->mock.ring, &world->mock.tracer, AREA_SIZE,
+				  PROT_READ | PROT_WRITE);
 
-	page->aux_offset = page->data_offset + page->data_size;
-	page->aux_size = AREA_SIZE;
-	area = map_area(world);
 	if (area == MAP_FAILED)
 		return -errno;
 	world->mock.area = area;
@@ -108,7 +105,7 @@ static __u64 check_aux_records(struct world *world)
 	int got;
 
 	while ((got = ring_next(ring, &record)) > 0) {
-		const struct { __u64 offset, size, flags; } *body = record.body.at;
+		const struct aux_body *body = record.body.at;
 
 		if (record.header.type != PERF_RECORD_AUX)
 			continue;

@@ -28,12 +28,6 @@ static bool works_on_mock(struct world *world, const char *what, int err)
 	return !err;
 }
 
-static void *map_area(struct world *world)
-{
-	return mmap(NULL, AREA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, world->mock.tracer.fd,
-		    getpagesize() + world->mock.ring.size);
-}
-
 static void unmap_area(struct world *world)
 {
 	if (world->mock.area)
@@ -52,7 +46,9 @@ static void op_toggle_tracer(void *arg, enum side side)
 static void op_visit_area(void *arg, enum side side)
 {
 	struct world *world = arg;
-	void *area = map_area(world);
+	/* Not ring_map_aux(), since the rival has no mapping of the ring. */
+	void *area = mmap(NULL, AREA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+			  world->mock.tracer.fd, getpagesize() + world->mock.ring.size);
 
 	if (works_on_mock(world, "mapping the area", area == MAP_FAILED ? -errno : 0))
 		munmap(area, AREA_SIZE);

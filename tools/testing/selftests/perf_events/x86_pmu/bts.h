@@ -90,12 +90,8 @@ static inline void expect_whole(struct __test_metadata *_metadata, const struct 
 static inline const char *map_aux(struct __test_metadata *_metadata, const struct event *event,
 				  struct ring *ring, int protection)
 {
-	void *area;
+	void *area = ring_map_aux(ring, event, TRACE_SIZE, protection);
 
-	ring->page->aux_offset = ring->page->data_offset + ring->page->data_size;
-	ring->page->aux_size = TRACE_SIZE;
-	area = mmap(NULL, TRACE_SIZE, protection, MAP_SHARED, event->fd,
-		    ring->page->aux_offset);
 	if (area == MAP_FAILED && errno == ENOMEM && lacks_disposable())
 		INCONCLUSIVE("the kernel found no contiguous memory for the trace");
 	ASSERT_THAT(area != MAP_FAILED, "mmap of the AUX area: %s", errname(-errno));
@@ -165,7 +161,7 @@ static inline __u64 follow_aux(struct __test_metadata *_metadata, struct aux_tra
 	__u64 flags = 0;
 
 	for (int got; (got = ring_next(&aux->ring, &record));) {
-		const struct { __u64 offset, size, flags; } *body = record.body.at;
+		const struct aux_body *body = record.body.at;
 		const struct bts_entry *entry;
 
 		ASSERT_OK(got);

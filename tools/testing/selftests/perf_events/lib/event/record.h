@@ -85,6 +85,11 @@ struct throttle_body {
 	__u64 stream_id;
 };
 
+/* The body of PERF_RECORD_AUX. */
+struct aux_body {
+	__u64 offset, size, flags;
+};
+
 int counts_decode(struct counts *counts, __u64 read_format, const void *data, size_t size);
 
 /* @data is a whole record, aligned to 8 bytes, that an event with @attr wrote. */

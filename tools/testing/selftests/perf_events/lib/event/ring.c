@@ -48,6 +48,13 @@ void ring_unmap(struct ring *ring)
 	ring->page = NULL;
 }
 
+void *ring_map_aux(struct ring *ring, const struct event *event, size_t size, int protection)
+{
+	ring->page->aux_offset = ring->page->data_offset + ring->page->data_size;
+	ring->page->aux_size = size;
+	return mmap(NULL, size, protection, MAP_SHARED, event->fd, ring->page->aux_offset);
+}
+
 __u64 ring_head(const struct ring *ring)
 {
 	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);

@@ -24,6 +24,8 @@ struct ring {
  */
 int ring_map(struct ring *ring, const struct event *event, size_t size);
 void ring_unmap(struct ring *ring);
+/* Asks for an AUX area just behind the data, and maps it. Returns what mmap() does. */
+void *ring_map_aux(struct ring *ring, const struct event *event, size_t size, int protection);
 
 __u64 ring_head(const struct ring *ring);
 

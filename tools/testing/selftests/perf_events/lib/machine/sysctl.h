@@ -9,6 +9,7 @@
 #define SYSCTL_CPU_PERCENT	"kernel/perf_cpu_time_max_percent"
 #define SYSCTL_NMI_WATCHDOG	"kernel/nmi_watchdog"
 #define SYSCTL_PARANOID		"kernel/perf_event_paranoid"
+#define SYSCTL_MLOCK		"kernel/perf_event_mlock_kb"
 #define SYSCTL_MAX_STACK	"kernel/perf_event_max_stack"
 #define SYSCTL_MAX_CONTEXTS	"kernel/perf_event_max_contexts_per_stack"
 
