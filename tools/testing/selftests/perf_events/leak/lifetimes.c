@@ -251,6 +251,9 @@ TEST_F(owed_signal, event_overflows_as_it_ends)
 
 	trap_at(_metadata, event, "syscalls/sys_enter_munmap");
 	ASSERT_OPEN_RING(event, TARGET_SELF, &ring, 1);
+	/* Afterwards nothing is left to show that such a call is a hit. */
+	munmap(NULL, 0);
+	EXPECT_COUNT(1, event);
 	event_close(event);
 	EXPECT_EQ(0, munmap(ring.page, getpagesize() + ring.size));
 	outwait_rcu();

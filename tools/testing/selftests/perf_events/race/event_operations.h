@@ -4,6 +4,7 @@
 #define SUITE_RACE_EVENT_OPERATIONS_H
 
 #include <stdint.h>
+#include <sys/param.h>
 #ifdef __x86_64__
 #include <asm/perf_regs.h>
 #endif
@@ -45,7 +46,8 @@ static void op_read(void *arg, enum side side)
 	struct world *world = arg;
 	struct counts last[MEMBERS] = {};
 
-	for (int i = 0; i < world->calls; i++) {
+	/* Some checks need a read before. */
+	for (int i = 0; i < MAX(world->calls, 2); i++) {
 		if (!(world->traits & CLOSES_LEADER))
 			check_reading(world, &world->member[LEADER], &last[LEADER]);
 		if (!(world->traits & CLOSES_SIBLING))
