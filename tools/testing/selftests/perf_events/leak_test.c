@@ -13,6 +13,7 @@
 #include "lib/work/mock.h"
 #include "lib/work/source_code.h"
 #include "lib/work/worker.h"
+#include "leak/probed_file.h"
 #include "leak/slab_tracker.h"
 
 #include "leak/lifetimes.c"
@@ -142,15 +143,16 @@ static void open_and_map(struct event *event)
 static int meet_failures(void *unused)
 {
 	struct event event = dummy();
-	int fail_nth = fail_nth_open(), injected = 1;
+	int fail_nth = fail_nth_open(), injected = 1, nth = 0;
 
 	event_sample(&event, 1, PERF_SAMPLE_CALLCHAIN);
-	for (int nth = 1; injected > 0; nth++) {
-		injected = fail_nth_arm(fail_nth, nth);
+	while (injected > 0) {
+		injected = fail_nth_arm(fail_nth, ++nth);
 		open_and_map(&event);
 		injected = injected ?: fail_nth_disarm(fail_nth);
 	}
-	return injected;
+	/* An open allocates at least its event. */
+	return injected ?: nth > 1 ? 0 : -ENODATA;
 }
 
 /* Maps an area of a page behind a ring of one. */
@@ -305,6 +307,9 @@ FIXTURE_VARIANT_ADD(process, tracer) { use_tracer };
 FIXTURE_VARIANT_ADD(process, drivers) { use_drivers };
 FIXTURE_VARIANT_ADD(process, removal) { remove_drivers };
 FIXTURE_VARIANT_ADD(process, uprobes) { use_uprobes };
+FIXTURE_VARIANT_ADD(process, probed_file) { use_probed_file };
+FIXTURE_VARIANT_ADD(process, refused_uprobes) { misuse_probed_file };
+FIXTURE_VARIANT_ADD(process, own_trap) { trap_in_probed_file };
 FIXTURE_VARIANT_ADD(process, kprobes) { use_kprobes };
 
 FIXTURE_SETUP(process)
@@ -323,12 +328,17 @@ FIXTURE_SETUP(process)
 	}
 	if (variant->life == use_uprobes)
 		REQUIRE(source_calls.lacks() ?: lacks_probe_definitions("uprobe_events"));
+	if (variant->life == use_probed_file || variant->life == misuse_probed_file ||
+	    variant->life == trap_in_probed_file)
+		REQUIRE(lacks_code_files());
 	if (variant->life == use_kprobes)
 		REQUIRE(source_kernel_calls.lacks() ?: lacks_probe_definitions("kprobe_events"));
 	REQUIRE(slab_tracker_make_room());
 	/* Keeps the tables of software events, which are freed in bulk and so not traced. */
 	ASSERT_OPEN(&holder, TARGET_SELF, NULL);
-	ASSERT_OK(pin_to_cpu(test_cpu(0)));
+	/* Or a probe could read a page of this program into the page cache, where it stays. */
+	ASSERT_OK(pin_to_cpu(test_cpu(0)) ?: prefault());
+	self->tracker.follows_pages = variant->life != meet_failures;
 	ASSERT_OK(slab_tracker_open(&self->tracker));
 }
 
@@ -337,8 +347,9 @@ FIXTURE_TEARDOWN(process)
 }
 
 /*
- * When a process exits, the kernel frees every object that it allocated for the process's
- * events, for its opens that failed, and for the probes that it has defined and removed.
+ * When a process exits, the kernel frees every object and page that it allocated for the process's
+ * events, for its opens that failed, and for the probes that it has defined and removed. It also
+ * lets go of the memory that it has probed.
  * Source: close(2), DESCRIPTION; details from perf_event_release_kernel() in
  * kernel/events/core.c.
  */
@@ -349,6 +360,7 @@ TEST_F(process, leaves_nothing_behind)
 	struct worker worker;
 
 	ASSERT_OK(worker_fork(&worker));
+	tracker->file_owner = worker.pid;
 	ASSERT_OK(worker_call(&worker, variant->life, NULL));
 	ASSERT_OK(worker_exit(&worker));
 	do {

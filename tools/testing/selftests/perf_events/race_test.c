@@ -6,6 +6,7 @@
 #include "race/preempted.c"
 #include "race/churn.c"
 #include "race/stalled.c"
+#include "race/uprobes.c"
 #include "race/inside.c"
 
 int main(int argc, char **argv)

@@ -36,6 +36,15 @@ FIXTURE_VARIANT_ADD(switched_out, writes) { { TASK_CLOCK, &source_writes, .count
 FIXTURE_VARIANT_ADD(switched_out, syscalls) { { CPU_CLOCK, &source_syscalls, .counters = 1 } };
 FIXTURE_VARIANT_ADD(switched_out, cycles) { { CYCLES, &source_faults, .counters = 1 } };
 
+/* A task that is switched out while throttled is restarted by its return, and not by a tick. */
+static bool try_restart_by_tick(struct __test_metadata *_metadata, struct throttled_group *tg)
+{
+	int restarts = tg->seen[PERF_RECORD_UNTHROTTLE], by_tick = tg->tick_unthrottles;
+
+	WORK_UNTIL(tg, count_seen(_metadata, tg, PERF_RECORD_UNTHROTTLE) > restarts);
+	return tg->tick_unthrottles > by_tick;
+}
+
 /*
  * task-clock counts the time for which its task runs, so being throttled and restarted never
  * takes its count above time_running.
@@ -51,7 +60,8 @@ TEST(task_clock_never_gains_time)
 	tg.leader->attr.context_switch = 1;
 	throttled_group_open(_metadata, &tg);
 	ASSERT_OK(event_enable(tg.leader));
-	WORK_UNTIL(&tg, is_throttled(_metadata, &tg) && tg.tick_unthrottles >= GOOD_TRIES);
+	repeat_tries(_metadata, &tg, try_restart_by_tick);
+	WORK_UNTIL(&tg, is_throttled(_metadata, &tg));
 	ASSERT_OK(event_disable(tg.leader));
 
 	ASSERT_OK(event_read(tg.leader, &counts));

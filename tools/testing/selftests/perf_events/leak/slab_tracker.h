@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Follows the kernel's slab objects from allocation to release, through its tracepoints. */
+/* Follows the kernel's slab objects and pages from allocation to release, through its tracepoints. */
 #ifndef SUITE_LEAK_SLAB_TRACKER_H
 #define SUITE_LEAK_SLAB_TRACKER_H
 
@@ -9,39 +9,23 @@
 #include "lib/cpu/cpumask.h"
 #include "lib/harness/expect.h"
 #include "lib/machine/trace.h"
+#include "allocators.h"
 
-#define MAX_ALLOCATORS	2048
 #define MAX_OBJECTS	512
 #define KTHREADD_PID	2
 #define TRACKER_RING	(1024 * 1024)
 /* For the harness, and for the case with its workers. */
 #define OTHER_DESCRIPTORS	64
 
-/* The functions whose objects count. Events hold references to tasks, so those do too. */
-static const char *const allocator_prefixes[] = {
-	"perf_", "__perf_", "_perf_", "__do_sys_perf_", "__se_sys_perf_", "alloc_perf_",
-	"find_get_context", "find_get_pmu_", "inherit_", "rb_alloc", "dup_task_struct",
-	"copy_process", "x86_pmu_", "allocate_fake_cpuc", "allocate_shared_regs", "intel_cpuc_",
-	"reserve_lbr_buffers", "bts_buffer_", "pmu_dev_alloc",
-	/* Of probes. Not uprobe_notify_resume(): pending returns are freed in bulk, untraced. */
-	"alloc_trace_", "create_local_trace_", "__trace_uprobe_create", "trace_kprobe_create",
-	"trace_probe_", "traceprobe_", "strndup_user", "uprobe_register", "alloc_uprobe",
-	"build_map_info", "register_for_each_vma", "update_ref_ctr", "alloc_utask",
-	"__create_xol_area",
-};
-
-static struct allocator {
-	__u64 start, end;
-	char name[48];
-} allocators[MAX_ALLOCATORS];
-static int allocator_count;
+enum { KMALLOC, CACHE_ALLOC, KFREE, CACHE_FREE, PAGE_ALLOC, PAGE_FREE, SLAB_TRACEPOINTS };
 
 static const char *const slab_tracepoints[] = {
 	"kmem/kmalloc", "kmem/kmem_cache_alloc", "kmem/kfree", "kmem/kmem_cache_free",
+	"kmem/mm_page_alloc", "kmem/mm_page_free",
 };
 
-#define SLAB_TRACEPOINTS	ARRAY_SIZE(slab_tracepoints)
-#define is_allocation(index)	((index) < 2)
+/* Of enum migratetype. */
+#define MIGRATE_MOVABLE	1
 
 struct slab_watch {
 	struct event events[SLAB_TRACEPOINTS];
@@ -49,6 +33,7 @@ struct slab_watch {
 };
 
 struct object {
+	/* For a page, its frame number. */
 	__u64 address, time;
 	const char *allocator;
 };
@@ -57,38 +42,13 @@ struct slab_tracker {
 	struct tracepoint tracepoints[SLAB_TRACEPOINTS];
 	/* One for each CPU, test_cpu(0) first. */
 	struct slab_watch *watches;
+	/* For the caller to set. Pages need call chains, and the tracker keeps their buffers. */
+	bool follows_pages;
+	/* The task whose files in memory count too. */
+	pid_t file_owner;
 	int cpus, allocated, live;
 	struct object objects[MAX_OBJECTS];
 };
-
-static inline bool is_of_perf(const char *name)
-{
-	/* Every file that has tracepoints has these. */
-	if (strstr(name, "perf_trace_"))
-		return false;
-	for (int i = 0; i < ARRAY_SIZE(allocator_prefixes); i++)
-		if (!strncmp(name, allocator_prefixes[i], strlen(allocator_prefixes[i])))
-			return true;
-	return false;
-}
-
-static inline void find_allocators(void)
-{
-	FILE *symbols = fopen("/proc/kallsyms", "re");
-	struct allocator symbol = { .start = ~0ULL }, next = {};
-
-	while (symbols && allocator_count < MAX_ALLOCATORS && strcmp(symbol.name, "_etext") &&
-	       fscanf(symbols, "%llx %*c %47s%*[^\n]", &next.start, next.name) == 2) {
-		symbol.end = next.start;
-		/* Under -Os each file has its own kzalloc(), which only its neighbour places. */
-		if (symbol.start < symbol.end &&
-		    is_of_perf(strstr(symbol.name, "kzalloc_noprof") ? next.name : symbol.name))
-			allocators[allocator_count++] = symbol;
-		symbol = next;
-	}
-	if (symbols)
-		fclose(symbols);
-}
 
 static inline const char *lacks_slab_tracker(void)
 {
@@ -131,14 +91,15 @@ static inline const char *slab_tracker_make_room(void)
 		return "needs sysfs at /sys";
 	cpus = cpumask_weight(&online);
 	if (raise_limit(RLIMIT_NOFILE, cpus * SLAB_TRACEPOINTS + OTHER_DESCRIPTORS))
-		return "needs four descriptors for each CPU: raise the hard limit of ulimit -n";
+		return "needs six descriptors for each CPU: raise the hard limit of ulimit -n";
 	if (!may_lock((cpus + 1) * (TRACKER_RING + getpagesize())))
 		return "needs CAP_IPC_LOCK, or a hard limit of ulimit -l above 1 MB for each CPU";
 	return NULL;
 }
 
-static inline int watch_cpu(struct slab_watch *watch, int cpu)
+static inline int watch_cpu(struct slab_tracker *tracker, int cpu)
 {
+	struct slab_watch *watch = &tracker->watches[tracker->cpus++];
 	int err = 0;
 
 	for (int i = 0; i < SLAB_TRACEPOINTS && !err; i++) {
@@ -147,6 +108,11 @@ static inline int watch_cpu(struct slab_watch *watch, int cpu)
 		err = event_init_tracepoint(event, slab_tracepoints[i]);
 		event_sample(event, 1, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 				       PERF_SAMPLE_RAW);
+		/* They share a ring, and so a format. */
+		if (tracker->follows_pages)
+			event->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+		event->attr.exclude_callchain_kernel = i != PAGE_ALLOC;
+		event->attr.exclude_callchain_user = 1;
 		event->attr.disabled = 1;
 		event->attr.use_clockid = 1;
 		event->attr.clockid = CLOCK_MONOTONIC;
@@ -171,10 +137,10 @@ static inline int slab_tracker_open(struct slab_tracker *tracker)
 	if (!tracker->watches)
 		return -ENOMEM;
 
-	err = watch_cpu(&tracker->watches[tracker->cpus++], test_cpu(0));
+	err = watch_cpu(tracker, test_cpu(0));
 	for_each_cpu(cpu, &online) {
 		if (!err && cpu != test_cpu(0))
-			err = watch_cpu(&tracker->watches[tracker->cpus++], cpu);
+			err = watch_cpu(tracker, cpu);
 	}
 	/* Only now, or the watches would see each other being allocated. */
 	for (int i = 0; i < tracker->cpus; i++)
@@ -189,16 +155,37 @@ static inline bool is_kthreadd(pid_t pid)
 	return pid == KTHREADD_PID || !pid;
 }
 
+/* NULL for an object that does not count. */
+static inline int find_allocator(const struct slab_tracker *tracker, int which,
+				 const struct sample *sample, const struct allocator **allocator)
+{
+	const struct tracepoint *tracepoint = &tracker->tracepoints[which];
+	__u64 value = 0;
+	int err = 0;
+
+	*allocator = NULL;
+	if (which == KMALLOC || which == CACHE_ALLOC) {
+		err = tracepoint_field(tracepoint, sample, "call_site", &value);
+		*allocator = allocator_at(value)->owner == OF_PERF ? allocator_at(value) : NULL;
+	} else if (which == PAGE_ALLOC && tracker->follows_pages) {
+		err = tracepoint_field(tracepoint, sample, "migratetype", &value);
+		*allocator = allocator_of_page(&sample->callchain, value == MIGRATE_MOVABLE,
+					       sample->pid == tracker->file_owner);
+	}
+	return err;
+}
+
 static inline int track_sample(struct slab_tracker *tracker, const struct slab_watch *watch,
 			       const struct sample *sample)
 {
-	__u64 address, caller;
+	const struct allocator *allocator;
 	int which = 0, err;
+	__u64 address;
 
 	while (which < SLAB_TRACEPOINTS - 1 && watch->events[which].id != sample->identifier)
 		which++;
-	err = tracepoint_field(&tracker->tracepoints[which], sample, "ptr", &address) ?:
-	      tracepoint_field(&tracker->tracepoints[which], sample, "call_site", &caller);
+	err = tracepoint_field(&tracker->tracepoints[which], sample,
+			       which < PAGE_ALLOC ? "ptr" : "pfn", &address);
 	if (err)
 		return err;
 
@@ -207,18 +194,25 @@ static inline int track_sample(struct slab_tracker *tracker, const struct slab_w
 		    tracker->objects[i].time <= sample->time)
 			tracker->objects[i] = tracker->objects[--tracker->live];
 
-	if (watch != tracker->watches || !is_allocation(which) || is_kthreadd(sample->pid))
+	if (watch != tracker->watches || is_kthreadd(sample->pid))
 		return 0;
-	for (int i = 0; i < allocator_count; i++) {
-		if (caller < allocators[i].start || caller >= allocators[i].end)
-			continue;
-		if (tracker->live == MAX_OBJECTS)
-			return -ENOSPC;
-		tracker->objects[tracker->live++] =
-			(struct object){ address, sample->time, allocators[i].name };
-		tracker->allocated++;
-	}
+	err = find_allocator(tracker, which, sample, &allocator);
+	if (err || !allocator)
+		return err;
+	if (tracker->live == MAX_OBJECTS)
+		return -ENOSPC;
+	tracker->objects[tracker->live++] = (struct object){ address, sample->time, allocator->name };
+	tracker->allocated++;
 	return 0;
+}
+
+/* The CPU's batches for the LRU lists hold pages that nothing else does. */
+static inline void release_batched_pages(void)
+{
+	void *range = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	madvise(range, 1, MADV_COLD);
+	munmap(range, 1);
 }
 
 /* -EOVERFLOW if records were lost. */
@@ -227,6 +221,7 @@ static inline int slab_tracker_update(struct slab_tracker *tracker)
 	struct record record;
 	int got = 0;
 
+	release_batched_pages();
 	for (int i = 0; i < tracker->cpus && !got; i++) {
 		while (!got && (got = ring_next(&tracker->watches[i].ring, &record)) == 1)
 			got = record.header.type != PERF_RECORD_SAMPLE ? -EOVERFLOW :

@@ -35,6 +35,11 @@ struct code_file {
 	char path[32];
 };
 
+static inline const char *lacks_code_files(void)
+{
+	return RETURN_SIZE ? source_calls.lacks() : "needs x86-64 or arm64";
+}
+
 static inline void put_code(struct __test_metadata *_metadata, const struct code_file *file,
 			    long offset, const char *code, size_t size)
 {
@@ -44,7 +49,7 @@ static inline void put_code(struct __test_metadata *_metadata, const struct code
 /* Fills the empty file @fd. */
 static inline void code_file_fill(struct __test_metadata *_metadata, struct code_file *file, int fd)
 {
-	REQUIRE(RETURN_SIZE ? source_calls.lacks() : "needs x86-64 or arm64");
+	REQUIRE(lacks_code_files());
 	ASSERT_LE(0, fd);
 	file->fd = fd;
 	snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d", fd);

@@ -15,6 +15,9 @@
 /* The uprobe PMU takes a semaphore's offset in the file from here on. */
 #define SEMAPHORE_SHIFT	32
 
+/* RI_TIMER_PERIOD in kernel/events/uprobes.c, and the eighth by which a timer may be late. */
+#define LEASE_US	(100000 + 12500)
+
 /* The compiler must leave such a function whole, under its name, and call it. */
 #ifdef __clang__
 #define PROBED	__attribute__((__noinline__, used))

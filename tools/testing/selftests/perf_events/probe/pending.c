@@ -56,9 +56,6 @@ TEST_F(returns, count_for_each_probe)
 	EXPECT_COUNT(2 + 1, &others[2]);
 }
 
-/* RI_TIMER_PERIOD in kernel/events/uprobes.c, and the eighth by which a timer may be late. */
-#define LEASE_US	(100000 + 12500)
-
 static long sleep_and_fork(long unused)
 {
 	usleep(LEASE_US);

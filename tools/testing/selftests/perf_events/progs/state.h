@@ -103,11 +103,11 @@ struct branch_snapshot_state {
 };
 
 #define STALL_SLOT_BITS	16
-/* The cookie of a function that is not perf's own. Those have their numbers. */
+/* The cookie of a function that is foreign to the stalled code. The others have their numbers. */
 #define STALL_FOREIGN	0
 
 struct stall_state {
-	/* In: where perf's functions lie, and who stalls how often. */
+	/* In: where the stalled code lies, and who stalls how often. */
 	__u64 text_start;
 	__u64 text_end;
 	__u64 victim_cpu;

@@ -102,8 +102,10 @@ static void op_close_handed_over(void *world, enum side side)
 	hand_over(world, &(struct event){});
 }
 
-static void op_rename(void *world, enum side side)
+static void op_rename(void *arg, enum side side)
 {
+	struct world *world = arg;
+
 	SUCCEEDS(world, prctl(PR_SET_NAME, "churn") ? -errno : 0);
 }
 
@@ -124,8 +126,9 @@ static void op_replace_listener(void *world, enum side side)
 }
 
 /* Whatever other listeners come and go, a new one is told. */
-static void op_listen(void *world, enum side side)
+static void op_listen(void *arg, enum side side)
 {
+	struct world *world = arg;
 	struct event event;
 	struct ring ring;
 
@@ -140,8 +143,10 @@ static void op_listen(void *world, enum side side)
 }
 
 /* It reaches the events that the rival has opened, while the caller may be closing one. */
-static void op_toggle_own(void *world, enum side side)
+static void op_toggle_own(void *arg, enum side side)
 {
+	struct world *world = arg;
+
 	SUCCEEDS(world, prctl(PR_TASK_PERF_EVENTS_DISABLE) ||
 			prctl(PR_TASK_PERF_EVENTS_ENABLE) ? -errno : 0);
 }

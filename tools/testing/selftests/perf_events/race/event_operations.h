@@ -344,8 +344,10 @@ static void op_move_cgroup(void *arg, enum side side)
 			cgroup_move(&world->inside, world->rival));
 }
 
-static void op_unplug(void *world, enum side side)
+static void op_unplug(void *arg, enum side side)
 {
+	struct world *world = arg;
+
 	SUCCEEDS(world, cpu_set_online(HOME_CPU, false) ?: cpu_set_online(HOME_CPU, true));
 }
 

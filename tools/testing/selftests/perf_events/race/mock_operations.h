@@ -111,8 +111,10 @@ static void op_compete(void *arg, enum side side)
 		event_close(&events[opened]);
 }
 
-static void op_unregister(void *world, enum side side)
+static void op_unregister(void *arg, enum side side)
 {
+	struct world *world = arg;
+
 	SUCCEEDS(world, mock_unregister());
 }
 

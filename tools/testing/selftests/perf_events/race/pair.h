@@ -6,14 +6,7 @@
 #include "known_work.h"
 #include "lib/harness/expect.h"
 #include "lib/machine/sysctl.h"
-#include "lib/util/setting.h"
 #include "round.h"
-
-#define SEED_VARIABLE		"PERF_SELFTESTS_RACE_SEED"
-#define SECONDS_VARIABLE	"PERF_SELFTESTS_RACE_SECONDS"
-/* So that a case ends within the time that the lab and kselftest's runner allow. */
-#define MAX_SECONDS		60
-#define TIMEOUT			110
 
 struct pair {
 	struct world *world;
@@ -130,11 +123,7 @@ static void set_up_pair(struct __test_metadata *_metadata, struct pair *self, co
 	struct world *world;
 
 	self->own = find_operation(event_operations, own);
-	ASSERT_THAT(setting_seed(SEED_VARIABLE, &self->seed) >= 0,
-		    SEED_VARIABLE " must be 'random' or a 32-bit number");
-	ASSERT_THAT(setting_number(SECONDS_VARIABLE, &self->seconds) >= 0 &&
-		    self->seconds <= MAX_SECONDS,
-		    SECONDS_VARIABLE " must be a number up to %d", MAX_SECONDS);
+	read_settings(_metadata, &self->seed, &self->seconds);
 	REQUIRE(lacks_perf() ?: lacks_operation(self->own));
 	ASSERT_OK(machine.err ?: keep_sample_rate() ?: pin_to_cpu(AWAY_CPU));
 	ASSERT_OK(block_signal(SIGIO) ?: block_signal(SIGNAL_TO_GO));

@@ -3,7 +3,16 @@
 #include "lib/work/stall.h"
 #include "shift.h"
 
-#define STALLED_SECONDS	90
+/* Which of the foreign functions a kernel has depends on lockdep and on inlining. */
+static const struct stalled_code perf_code = {
+	.landmark = "perf_event_release_kernel",
+	.word = "perf_",
+	.foreign = {
+		"_raw_spin_lock", "_raw_spin_lock_irq", "_raw_spin_lock_irqsave",
+		"_raw_spin_lock_nested", "mutex_lock", "mutex_lock_nested", "mutex_unlock",
+	},
+	.list_checks = { "__list_add_valid_or_report" },
+};
 
 /* Its overflows leave work for an interrupt and for the task, which may outlast it. */
 static void op_replace_sampler(void *arg, enum side side)
@@ -161,7 +170,7 @@ FIXTURE_SETUP(stalled)
 	self->stall = shared_memory(sizeof(*self->stall));
 	ASSERT_TRUE(self->stall);
 	/* First, as the period of a timer must allow for the probes. */
-	ASSERT_OK(stall_open(self->stall));
+	ASSERT_OK(stall_open(self->stall, &perf_code));
 	set_up_churn(_metadata, &self->pair, variant->churn);
 	self->stall->arg = self->pair.world;
 	self->stall->cpu[CALLER] = AWAY_CPU;

@@ -6,16 +6,13 @@
 #ifndef SUITE_RACE_WORLD_H
 #define SUITE_RACE_WORLD_H
 
-#include <stdarg.h>
-
 #include "lib/bpf/bpf.h"
 #include "lib/harness/expect.h"
 #include "lib/machine/cgroup.h"
 #include "lib/work/preemption.h"
 #include "lib/work/source_code.h"
+#include "sides.h"
 
-#define HOME_CPU	test_cpu(1)
-#define AWAY_CPU	test_cpu(0)
 /* The rival does so many before the race, and so many after it. */
 #define HITS_AROUND	2
 #define RACE_RING	(16 * 1024)
@@ -211,37 +208,8 @@ struct world {
 	} side[SIDES];
 
 	__u32 failed;
-	char failure[256];
+	char failure[FAILURE_SIZE];
 };
-
-#define LOAD(place)	__atomic_load_n(&(place), __ATOMIC_SEQ_CST)
-#define BUMP(place)	__atomic_add_fetch(&(place), 1, __ATOMIC_SEQ_CST)
-
-/* Either side may find a failure, and the case reports the first. */
-static inline bool __printf(3, 4) holds(struct world *world, bool truth, const char *format, ...)
-{
-	va_list args;
-
-	if (truth || BUMP(world->failed) > 1)
-		return truth;
-	va_start(args, format);
-	vsnprintf(world->failure, sizeof(world->failure), format, args);
-	va_end(args);
-	return false;
-}
-
-#define SUCCEEDS(world, call) ({						\
-	long __result = (call);							\
-										\
-	holds(world, __result >= 0, "%s: %s", #call, errname(__result));	\
-})
-
-static inline bool lies_between(struct world *world, const char *what, __u64 low, __u64 seen,
-				__u64 high)
-{
-	return holds(world, low <= seen && seen <= high, "%s: expected %llu to %llu, got %llu",
-		     what, low, high, seen);
-}
 
 /* A fork has faults of its own, so there the known work is only a lower bound. */
 static inline __u64 at_most(const struct world *world, __u64 hits)

@@ -8,5 +8,7 @@
 
 /* Until the program ends, where it is allowed. The kernel's rcu_normal overrides it. */
 void expedite_grace_periods(void);
+/* The same until the case ends, also on a disposable machine. */
+void expedite_grace_periods_for_case(void);
 
 #endif /* SUITE_RCU_H */

@@ -105,15 +105,18 @@ static void serve(struct rival_page *page)
 
 int rival_start(struct rival *rival, int cpu)
 {
-	rival->page = shared_memory(sizeof(*rival->page));
-	if (!rival->page)
-		return -ENOMEM;
-	rival->pid = fork_sharing_files();
-	if (!rival->pid) {
-		serve(rival->page);
+	struct rival_page *page = shared_memory(sizeof(*page));
+	pid_t pid = page ? fork_sharing_files() : -ENOMEM;
+
+	/* It leaves @rival alone, which may be shared. */
+	if (!pid) {
+		serve(page);
 		_exit(0);
 	}
-	return rival->pid < 0 ? rival->pid : pin_task(rival->pid, cpu);
+	if (pid < 0)
+		return pid;
+	*rival = (struct rival){ pid, page };
+	return pin_task(pid, cpu);
 }
 
 static void order(struct rival *rival, enum stage stage, race_fn fn, void *arg)
@@ -130,17 +133,27 @@ int rival_stop(struct rival *rival)
 	return child_reap(rival->pid);
 }
 
-int rival_call(struct rival *rival, race_fn fn, void *arg)
+void rival_order(struct rival *rival, race_fn fn, void *arg)
 {
 	order(rival, CALLED, fn, arg);
+}
+
+int rival_await(struct rival *rival)
+{
 	return outwait(rival->page, CALLED, false, rival->pid);
+}
+
+int rival_call(struct rival *rival, race_fn fn, void *arg)
+{
+	rival_order(rival, fn, arg);
+	return rival_await(rival);
 }
 
 int rival_call_both(struct rival *rival, race_fn fn, void *arg)
 {
-	order(rival, CALLED, fn, arg);
+	rival_order(rival, fn, arg);
 	fn(arg, CALLER);
-	return outwait(rival->page, CALLED, false, rival->pid);
+	return rival_await(rival);
 }
 
 /* Anywhere from the caller's end at the rival's start to the reverse, and a little beyond. */

@@ -10,6 +10,11 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+/* For what both sides use at once. */
+#define LOAD(place)		__atomic_load_n(&(place), __ATOMIC_SEQ_CST)
+#define STORE(place, value)	__atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
+#define BUMP(place)		__atomic_add_fetch(&(place), 1, __ATOMIC_SEQ_CST)
+
 enum side { CALLER, RIVAL, SIDES };
 
 /* @arg must point into memory that both share. */
@@ -37,7 +42,10 @@ int rival_start(struct rival *rival, int cpu);
 int rival_stop(struct rival *rival);
 /* Returns when the rival has run @fn, or with -ECANCELED if it has died. */
 int rival_call(struct rival *rival, race_fn fn, void *arg);
-/* The same while the caller runs @fn too. */
+/* The two halves of that. */
+void rival_order(struct rival *rival, race_fn fn, void *arg);
+int rival_await(struct rival *rival);
+/* As rival_call(), while the caller runs @fn too. */
 int rival_call_both(struct rival *rival, race_fn fn, void *arg);
 /* Runs a function on each side. Returns 1 if the two overlapped in time, 0, or -ECANCELED. */
 int rival_race(struct rival *rival, const race_fn fn[SIDES], void *arg, struct sweep *sweep);
