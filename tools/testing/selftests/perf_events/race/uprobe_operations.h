@@ -152,9 +152,13 @@ static void op_outlast_lease(void *world, enum side side)
 }
 
 /* The kernel now has to remember the child until it maps its semaphores, which it never does. */
-static void map_a_copy(void *world, enum side unused)
+static void load_and_unload(void *arg, enum side unused)
 {
-	map_part(world, 0, DATA_OFFSET, EXECUTABLE);
+	struct uprobe_world *world = arg;
+	char *copy = map_part(world, 0, DATA_OFFSET, EXECUTABLE);
+
+	if (copy)
+		munmap(copy, DATA_OFFSET);
 }
 
 static void have_probe(void *world, enum side side)
@@ -170,14 +174,19 @@ static void have_probe_without_code(void *world, enum side side)
 	op_unmap_code(world, side);
 }
 
-static void have_child(void *arg, enum side side)
+static void have_child_without_code(void *arg, enum side side)
 {
 	struct uprobe_world *world = arg;
 
-	op_map_code(world, side);
 	op_start_child(world, side);
 	if (!world->failed)
-		SUCCEEDS(world, rival_call(&world->side[side].child, map_a_copy, world));
+		SUCCEEDS(world, rival_call(&world->side[side].child, load_and_unload, world));
+}
+
+static void have_child(void *world, enum side side)
+{
+	op_map_code(world, side);
+	have_child_without_code(world, side);
 }
 
 /* It inherits a trap that no probe wants there, and its first call takes that out. */

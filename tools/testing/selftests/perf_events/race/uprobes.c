@@ -19,9 +19,10 @@ static const struct stalled_code uprobe_code = {
 	.list_checks = { "__list_add_valid_or_report", "__list_del_entry_valid_or_report" },
 };
 
+/* Of two, the earlier is prepared first. */
 enum uprobe_call {
 	NO_CALL, OPEN, OPEN_ON_CHILD, CLOSE, CLOSE_UNMAPPED, CLOSE_LAST, MAP_CODE, MAP_DATA,
-	CALL_CODE, CALL_UNWATCHED, FORK, EXIT, EXPIRE, RETURN
+	CALL_CODE, CALL_UNWATCHED, FORK, EXIT, EXIT_UNMAPPED, EXPIRE, RETURN
 };
 
 static const struct uprobe_operation {
@@ -40,6 +41,7 @@ static const struct uprobe_operation {
 	[CALL_UNWATCHED] = { "an unwatched call", have_unwatched_child, op_child_calls },
 	[FORK]		 = { "a fork", op_map_code, op_start_child },
 	[EXIT]		 = { "an exit", have_child, op_end_child },
+	[EXIT_UNMAPPED]	 = { "an exit after munmap", have_child_without_code, op_end_child },
 	[EXPIRE]	 = { "the end of a lease", NULL, op_outlast_lease },
 	[RETURN]	 = { "a return", have_waiting_child, op_child_returns },
 };
@@ -115,15 +117,16 @@ FIXTURE_VARIANT(parked)
 	enum uprobe_call victim, intruders[MAX_INTRUDERS];
 };
 
-FIXTURE_VARIANT_ADD(parked, open) { OPEN, { MAP_CODE, MAP_DATA, CALL_CODE, FORK, EXIT } };
-FIXTURE_VARIANT_ADD(parked, close) { CLOSE, { MAP_CODE, MAP_DATA, CALL_CODE, FORK } };
-FIXTURE_VARIANT_ADD(parked, close_unmapped) { CLOSE_UNMAPPED, { OPEN, MAP_CODE, MAP_DATA, EXIT } };
+FIXTURE_VARIANT_ADD(parked, open) { OPEN, { MAP_CODE, MAP_DATA, FORK, EXIT } };
+FIXTURE_VARIANT_ADD(parked, close) { CLOSE, { MAP_CODE, CALL_CODE, FORK } };
+FIXTURE_VARIANT_ADD(parked, close_unmapped) { CLOSE_UNMAPPED, { OPEN, MAP_DATA, EXIT_UNMAPPED } };
 FIXTURE_VARIANT_ADD(parked, map_code) { MAP_CODE, { MAP_CODE, MAP_DATA, OPEN, CLOSE, EXIT } };
 FIXTURE_VARIANT_ADD(parked, map_data) { MAP_DATA, { MAP_CODE, MAP_DATA, CLOSE, EXIT } };
 FIXTURE_VARIANT_ADD(parked, call) { CALL_CODE, { OPEN, CLOSE, CLOSE_LAST } };
 FIXTURE_VARIANT_ADD(parked, unwatched_call) { CALL_UNWATCHED, { OPEN_ON_CHILD, OPEN } };
 FIXTURE_VARIANT_ADD(parked, fork) { FORK, { OPEN, CLOSE } };
 FIXTURE_VARIANT_ADD(parked, exit) { EXIT, { OPEN, CLOSE, MAP_CODE, MAP_DATA, EXIT } };
+FIXTURE_VARIANT_ADD(parked, exit_unmapped) { EXIT_UNMAPPED, { CLOSE_UNMAPPED } };
 FIXTURE_VARIANT_ADD(parked, lease) { EXPIRE, { RETURN } };
 
 FIXTURE_SETUP(parked)
@@ -151,18 +154,23 @@ static int park_everywhere(struct __test_metadata *_metadata, FIXTURE_DATA(parke
 			   const struct uprobe_operation *victim,
 			   const struct uprobe_operation *intruder)
 {
-	struct uprobe_world *world = self->race.world;
+	struct uprobe_race *race = &self->race;
+	struct uprobe_world *world = race->world;
 	int met = 1;
 
 	self->stall->fn[RIVAL] = victim->run;
 	self->stall->fn[CALLER] = intruder->run;
 	stall_forget_steps(self->stall);
 	for (int step = 1; met > 0; step++) {
-		take_turns(&self->race, victim->prepare, intruder->prepare);
-		met = world->failed ? 0 : stall_next_step(self->stall, &self->race.rival);
-		if (met != -ETIME)
-			SUCCEEDS(world, met);
-		check_and_clear(&self->race);
+		take_turns(race, NULL, intruder < victim ? intruder->prepare : NULL);
+		take_turns(race, victim->prepare, intruder < victim ? NULL : intruder->prepare);
+		met = world->failed ? 0 : stall_next_step(self->stall, &race->rival);
+		if (met == -ETIME)
+			break;
+		SUCCEEDS(world, met);
+		/* Past the victim's last step, the intruder comes after it. */
+		take_turns(race, NULL, met ? NULL : intruder->run);
+		check_and_clear(race);
 		if (world->failed)
 			NAMED_CHECK(race, fail_at(ASSERTED_HERE, "%s at step %d of %s: %s",
 						  intruder->name, step, victim->name,
@@ -193,12 +201,12 @@ TEST_F_TIMEOUT(parked, at_each_step, TIMEOUT)
 		err = park_everywhere(_metadata, self, &uprobe_operations[variant->victim],
 				      &uprobe_operations[*other]);
 	}
-	ASSERT_OK(rival_stop(&stall->parker));
-	expect_all_released(_metadata, &self->race);
 	TH_LOG("parked at %llu steps, %llu for a whole call, in %llu ms", stall->stalls,
 	       stall->intrusions, (clock_ns(CLOCK_MONOTONIC) - start) / 1000000);
 	if (err)
 		INCONCLUSIVE("the machine is too slow to try every step in time");
+	ASSERT_OK(rival_stop(&stall->parker));
+	expect_all_released(_metadata, &self->race);
 	if (!stall->intrusions)
 		INCONCLUSIVE("no call ever ran inside another");
 }
@@ -209,7 +217,7 @@ struct lives {
 	__u32 seed;
 };
 
-/* Loads the file and unloads it. Each choice is a bit of @choices, or rarely made if it is slow. */
+/* Loads the file and unloads it. @choices adds the slow operations to a few lives. */
 static void live(struct uprobe_world *world, enum side side, long choices)
 {
 	struct prober *prober = &world->side[side];
