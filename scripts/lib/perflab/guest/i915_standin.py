@@ -106,6 +106,9 @@ def _for_tree(wanted: Request, build: kbuild.Build) -> dict[str, bytes]:
     for option in ("MODULES", "PCI", "DRM", "PERF_EVENTS"):
         if config.get(f"CONFIG_{option}") != "y" and not (option == "DRM" and drm):
             raise LabError(f"the kernel lacks CONFIG_{option}=y")
+    # The report would end the guest in each program that opens an event on every PMU.
+    if config.get("CONFIG_PROVE_RAW_LOCK_NESTING") == "y" and not wanted.explicit:
+        raise LabError("lockdep reports i915_pmu.c at its first event; --i915 loads it anyway")
 
     def make(directory: Path, arguments: list[str]) -> None:
         build.make_external("building the i915 stand-in", directory, *arguments)

@@ -2,7 +2,7 @@
 import sys
 
 from perflab.guest import i915_standin
-from perflab.kernel import choice
+from perflab.kernel import choice, kbuild
 from perflab.tests.support import Scratch
 from perflab.util import arch, layout
 from perflab.util.errors import LabError
@@ -25,6 +25,18 @@ class Requests(Scratch):
         self.assertRegex(sys.stderr.getvalue(), r"\A.*its cases will skip.*\n\Z")
         with self.assertRaisesRegex(LabError, "no i915 stand-in"):
             i915_standin.modules_for(i915_standin.request("dg2", None, [], X86), image)
+
+    def test_lockdep_gets_it_only_when_asked_for(self):
+        (self.directory / ".config").write_text("".join(
+            f"CONFIG_{option}=y\n"
+            for option in ("MODULES", "PCI", "DRM", "PERF_EVENTS", "PROVE_RAW_LOCK_NESTING")))
+        build = kbuild.Build(X86, self.directory, self.directory)
+        kernel = choice.Kernel(X86, build.image, build)
+        request = i915_standin.request(None, None, ["*"], X86)
+        self.assertEqual(i915_standin.modules_for(request, kernel), [])
+        self.assertIn("lockdep reports", sys.stderr.getvalue())
+        with self.assertRaisesRegex(LabError, "has no .*i915_pmu.c"):
+            i915_standin.modules_for(i915_standin.request("dg2", None, [], X86), kernel)
 
     def test_mistakes_are_named(self):
         for text in ("xe", "haswell,tigerlake", "dg2,dg2", "none,dg2", ""):

@@ -43,9 +43,10 @@ struct uprobe_world {
 	char failure[FAILURE_SIZE];
 };
 
-#define for_each_kept(place, side)						\
-	for (enum place place = 0; place < PLACES; place++)			\
-		for (enum side side = 0; place != PASSING_PLACE && side < SIDES; side++)
+static inline bool is_kept(enum place place)
+{
+	return place != PASSING_PLACE;
+}
 
 static inline int cpu_of(enum side side)
 {
@@ -54,18 +55,22 @@ static inline int cpu_of(enum side side)
 
 static inline void open_kept(struct uprobe_world *world)
 {
-	for_each_kept(place, side) {
-		world->kept[place][side] = world->kinds[place];
-		SUCCEEDS(world, event_open(&world->kept[place][side], TARGET_CPU(cpu_of(side)), NULL));
-		world->calls[place] = 0;
+	for (enum place place = 0; place < PLACES; place++) {
+		for (enum side side = 0; side < SIDES && is_kept(place); side++) {
+			struct event *event = &world->kept[place][side];
+
+			*event = world->kinds[place];
+			SUCCEEDS(world, event_open(event, TARGET_CPU(cpu_of(side)), NULL));
+		}
 	}
 	world->has_kept = true;
 }
 
 static inline void close_kept(struct uprobe_world *world)
 {
-	for_each_kept(place, side)
-		event_close(&world->kept[place][side]);
+	for (enum place place = 0; place < PLACES; place++)
+		for (enum side side = 0; side < SIDES && is_kept(place); side++)
+			event_close(&world->kept[place][side]);
 	world->has_kept = false;
 }
 
@@ -79,16 +84,15 @@ static inline __u64 probe_count(struct uprobe_world *world, const struct event *
 
 static inline void check_kept(struct uprobe_world *world)
 {
-	__u64 counted[PLACES] = {};
+	for (enum place place = 0; place < PLACES && world->has_kept; place++) {
+		__u64 counted = 0;
 
-	if (!world->has_kept)
-		return;
-	for_each_kept(place, side)
-		counted[place] += probe_count(world, &world->kept[place][side]);
-	for (enum place place = 0; place < PLACES; place++)
-		holds(world, place == PASSING_PLACE || counted[place] == world->calls[place],
-		      "an untouched probe has counted %llu of %llu calls", counted[place],
+		for (enum side side = 0; side < SIDES && is_kept(place); side++)
+			counted += probe_count(world, &world->kept[place][side]);
+		holds(world, !is_kept(place) || counted == world->calls[place],
+		      "an untouched probe has counted %llu of %llu calls", counted,
 		      world->calls[place]);
+	}
 }
 
 #endif /* SUITE_RACE_UPROBE_WORLD_H */

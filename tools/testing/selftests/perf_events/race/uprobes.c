@@ -150,7 +150,7 @@ FIXTURE_TEARDOWN(parked)
 }
 
 /* Returns 0 or -ETIME. */
-static int park_everywhere(struct __test_metadata *_metadata, FIXTURE_DATA(parked) *self,
+static int park_everywhere(struct __test_metadata *_metadata, FIXTURE_DATA(parked) * self,
 			   const struct uprobe_operation *victim,
 			   const struct uprobe_operation *intruder)
 {
