@@ -3,6 +3,7 @@
 #ifndef SUITE_LEAK_PROBED_FILE_H
 #define SUITE_LEAK_PROBED_FILE_H
 
+#include "lib/machine/memory.h"
 #include "lib/work/worker.h"
 #include "probe/code_file.h"
 
@@ -57,6 +58,7 @@ static inline int use_probed_file(void *unused)
 		return err ?: -errno;
 	for (int page = 0; page < CODE_PAGES; page++)
 		call_increment(probed.code + page * PAGE);
+	release_batched_pages();
 	madvise(probed.code + PAGE, PAGE, MADV_DONTNEED);
 	munmap(probed.code + 2 * PAGE, PAGE);
 	for (int i = 0; i < ARRAY_SIZE(events); i++)

@@ -8,6 +8,7 @@
 
 #include "lib/cpu/cpumask.h"
 #include "lib/harness/expect.h"
+#include "lib/machine/memory.h"
 #include "lib/machine/trace.h"
 #include "allocators.h"
 
@@ -204,15 +205,6 @@ static inline int track_sample(struct slab_tracker *tracker, const struct slab_w
 	tracker->objects[tracker->live++] = (struct object){ address, sample->time, allocator->name };
 	tracker->allocated++;
 	return 0;
-}
-
-/* The CPU's batches for the LRU lists hold pages that nothing else does. */
-static inline void release_batched_pages(void)
-{
-	void *range = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	madvise(range, 1, MADV_COLD);
-	munmap(range, 1);
 }
 
 /* -EOVERFLOW if records were lost. */

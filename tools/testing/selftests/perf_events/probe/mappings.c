@@ -4,6 +4,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "lib/machine/memory.h"
 #include "lib/util/file.h"
 #include "lib/util/mount.h"
 #include "lib/work/worker.h"
@@ -32,12 +33,10 @@ static long kb_of_mapping(struct __test_metadata *_metadata, const char *start, 
  */
 static void settle_page(struct __test_metadata *_metadata, const struct code_file *file)
 {
-	void *untouched = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct event event = open_uprobe_in(_metadata, file, PAGE - INCREMENT_SIZE, 0);
 
 	event_close(&event);
-	/* This empties the batches. */
-	ASSERT_EQ(0, madvise(untouched, 1, MADV_COLD));
+	release_batched_pages();
 }
 
 #define FILES	3

@@ -12,6 +12,7 @@
 #define STILL_QUIET_NS	200000
 #define MAX_STALL_NS	100000000
 #define MAX_SPINS	(1 << 23)
+#define PATH_FRAMES	4
 #define GOLDEN_RATIO	0x9e3779b97f4a7c15ULL
 
 char LICENSE[] SEC("license") = "GPL";
@@ -45,9 +46,21 @@ static __always_inline __u64 return_address(void *ctx)
 	return address;
 }
 
-/* A step is a function and its caller. That of a lock or a list may be a helper that has many. */
-static __always_inline int is_new(__u64 cookie, __u64 caller)
+static __always_inline __u64 path_to(void *ctx)
 {
+	__u64 frames[PATH_FRAMES] = {}, path = 0;
+
+	if (state.by_path)
+		bpf_get_stack(ctx, frames, sizeof(frames), 0);
+	for (int i = 0; i < PATH_FRAMES; i++)
+		path = (path ^ frames[i]) * GOLDEN_RATIO;
+	return path;
+}
+
+/* A step is a function and its caller. That of a lock or a list may be a helper that has many. */
+static __always_inline int is_new(void *ctx)
+{
+	__u64 cookie = bpf_get_attach_cookie(ctx), caller = return_address(ctx);
 	__u64 step = (cookie << 32 ^ caller) * GOLDEN_RATIO;
 
 	if (cookie != STALL_FOREIGN)
@@ -56,7 +69,7 @@ static __always_inline int is_new(__u64 cookie, __u64 caller)
 		step ^= state.last_own_step;
 	else
 		return 0;
-	step >>= 64 - STALL_SLOT_BITS;
+	step = (step ^ path_to(ctx)) >> (64 - STALL_SLOT_BITS);
 	if (!state.stalls_left || state.seen[step])
 		return 0;
 	state.seen[step] = 1;
@@ -70,7 +83,7 @@ static __always_inline int take_step(void *ctx)
 
 	if (cpu == state.intruder_cpu)
 		state.intruder_steps++;
-	if (cpu != state.victim_cpu || !is_new(bpf_get_attach_cookie(ctx), return_address(ctx)))
+	if (cpu != state.victim_cpu || !is_new(ctx))
 		return 0;
 
 	state.stalls++;

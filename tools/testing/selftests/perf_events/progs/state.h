@@ -113,6 +113,8 @@ struct stall_state {
 	__u64 victim_cpu;
 	__u64 intruder_cpu;
 	__u64 stalls_left;
+	/* A step that is reached through other callers is another step. */
+	__u64 by_path;
 	/* Once the intruder has had to wait, the next step is left to the victim's next call. */
 	__u64 repeats;
 	/* The program asks for the intruder's next call, and the intruder answers at its end. */

@@ -60,7 +60,7 @@ static void open_passing(struct uprobe_world *world, enum side side, pid_t watch
 {
 	struct prober *prober = &world->side[side];
 
-	prober->event = world->kinds[PASSING_PLACE];
+	prober->event = world->passing;
 	if (SUCCEEDS(world, event_open(&prober->event, TARGET_TASK_ON(watched, cpu), NULL)))
 		prober->watched = watched;
 }

@@ -30,8 +30,8 @@ struct prober {
 
 struct uprobe_world {
 	struct code_file file;
-	/* Counters that are not open. */
-	struct event kinds[PLACES];
+	/* Counters that are not open: of the uprobe PMU, and the one that the sides open. */
+	struct event kinds[PLACES], passing;
 	/* On each side's CPU, for each place but the passing one. */
 	struct event kept[PLACES][SIDES];
 	bool has_kept;
@@ -42,6 +42,11 @@ struct uprobe_world {
 	__u32 failed;
 	char failure[FAILURE_SIZE];
 };
+
+static inline long semaphore_offset(enum semaphore which)
+{
+	return DATA_OFFSET + which * sizeof(short);
+}
 
 static inline bool is_kept(enum place place)
 {

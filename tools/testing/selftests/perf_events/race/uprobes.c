@@ -2,6 +2,7 @@
 /* Uprobes that come and go while other processes map, call, fork and exit. */
 #include "lib/machine/rcu.h"
 #include "lib/work/stall.h"
+#include "probe/defined.h"
 #include "uprobe_operations.h"
 
 #define MAX_INTRUDERS	8
@@ -63,11 +64,12 @@ static void set_up_uprobes(struct __test_metadata *_metadata, struct uprobe_race
 	code_file_create(_metadata, &world->file);
 	for (enum place place = 0; place <= PASSING_PLACE; place++) {
 		enum semaphore which = place == PASSING_PLACE ? PASSING_SEMAPHORE : KEPT_SEMAPHORE;
-		__u64 config = (__u64)(DATA_OFFSET + which * sizeof(short)) << SEMAPHORE_SHIFT;
+		__u64 config = (__u64)semaphore_offset(which) << SEMAPHORE_SHIFT;
 
 		world->kinds[place] = uprobe_in(_metadata, &world->file, place * PAGE,
 						config | (place == ENTRY_PLACE ? 0 : ON_RETURN));
 	}
+	world->passing = world->kinds[PASSING_PLACE];
 	world->kinds[WAITING_PLACE] = uprobe_on(_metadata, "wait_under_a_probe", ON_RETURN);
 	ASSERT_EQ(0, sem_init(&world->entered, true, 0) ?: sem_init(&world->may_return, true, 0));
 	/* Each open and each close waits for several. */
@@ -115,6 +117,8 @@ FIXTURE(parked)
 FIXTURE_VARIANT(parked)
 {
 	enum uprobe_call victim, intruders[MAX_INTRUDERS];
+	/* The passing probe is defined in tracefs, so that a second event joins the first one's. */
+	bool defined;
 };
 
 FIXTURE_VARIANT_ADD(parked, open) { OPEN, { MAP_CODE, MAP_DATA, FORK, EXIT } };
@@ -124,6 +128,7 @@ FIXTURE_VARIANT_ADD(parked, map_code) { MAP_CODE, { MAP_CODE, MAP_DATA, OPEN, CL
 FIXTURE_VARIANT_ADD(parked, map_data) { MAP_DATA, { MAP_CODE, MAP_DATA, CLOSE, EXIT } };
 FIXTURE_VARIANT_ADD(parked, call) { CALL_CODE, { OPEN, CLOSE, CLOSE_LAST } };
 FIXTURE_VARIANT_ADD(parked, unwatched_call) { CALL_UNWATCHED, { OPEN_ON_CHILD, OPEN } };
+FIXTURE_VARIANT_ADD(parked, defined) { CALL_UNWATCHED, { OPEN_ON_CHILD, OPEN }, true };
 FIXTURE_VARIANT_ADD(parked, fork) { FORK, { OPEN, CLOSE } };
 FIXTURE_VARIANT_ADD(parked, exit) { EXIT, { OPEN, CLOSE, MAP_CODE, MAP_DATA, EXIT } };
 FIXTURE_VARIANT_ADD(parked, exit_unmapped) { EXIT_UNMAPPED, { CLOSE_UNMAPPED } };
@@ -132,6 +137,7 @@ FIXTURE_VARIANT_ADD(parked, lease) { EXPIRE, { RETURN } };
 FIXTURE_SETUP(parked)
 {
 	struct stall *stall = shared_memory(sizeof(*stall));
+	struct uprobe_world *world;
 
 	REQUIRE(lacks_stalls() ?: source_calls.lacks() ?: lacks_preemption());
 	ASSERT_TRUE(stall);
@@ -140,9 +146,16 @@ FIXTURE_SETUP(parked)
 	stall->cpu[RIVAL] = HOME_CPU;
 	/* Parking the boot CPU would hold up the callbacks of SRCU. */
 	stall->victim = RIVAL;
+	/* An open or a close goes through every mapping twice, and writes only once. */
+	stall->by_path = true;
 	ASSERT_OK(stall_open(stall, &uprobe_code) ?: stall_start_parking(stall));
 	set_up_uprobes(_metadata, &self->race);
-	stall->arg = self->race.world;
+	world = stall->arg = self->race.world;
+	if (!variant->defined)
+		return;
+	DEFINE(UPROBES, "p:" PROBE_NAME " %s:%#lx(%#lx)", world->file.path, PASSING_PLACE * PAGE,
+	       semaphore_offset(PASSING_SEMAPHORE));
+	ASSERT_OK(event_init_tracepoint(&world->passing, PROBE_NAME));
 }
 
 FIXTURE_TEARDOWN(parked)

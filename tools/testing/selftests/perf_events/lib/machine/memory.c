@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "lib/util/file.h"
 #include "memory.h"
@@ -17,4 +18,12 @@ long pinned_kb(void)
 		return err;
 	line = strstr(status, FIELD);
 	return line ? atol(line + strlen(FIELD)) : -ENOENT;
+}
+
+void release_batched_pages(void)
+{
+	void *range = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	madvise(range, 1, MADV_COLD);
+	munmap(range, 1);
 }

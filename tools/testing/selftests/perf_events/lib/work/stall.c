@@ -223,7 +223,7 @@ void stall_forget_steps(struct stall *stall)
 	*state = (struct stall_state){
 		.text_start = stall->text_start, .text_end = stall->text_end,
 		.victim_cpu = NO_CPU, .intruder_cpu = stall->cpu[!stall->victim],
-		.repeats = !stall->victim_is_slow,
+		.by_path = stall->by_path, .repeats = !stall->victim_is_slow,
 	};
 }
 

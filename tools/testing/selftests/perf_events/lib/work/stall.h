@@ -47,6 +47,8 @@ struct stall {
 	bool once_a_call;
 	/* Then a call that has had to wait goes on at the next step, and does not start anew. */
 	bool victim_is_slow;
+	/* A step that is reached through other callers is another step. */
+	bool by_path;
 	__u64 deadline;
 	/* Of all runs: the steps, and those at which the intruder came to an end. */
 	__u64 stalls, intrusions;
