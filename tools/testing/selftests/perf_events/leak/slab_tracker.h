@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Follows the kernel's slab objects and pages from allocation to release, through its tracepoints. */
+/* Follows the kernel's slab objects and pages to their release, through its tracepoints. */
 #ifndef SUITE_LEAK_SLAB_TRACKER_H
 #define SUITE_LEAK_SLAB_TRACKER_H
 
@@ -202,7 +202,8 @@ static inline int track_sample(struct slab_tracker *tracker, const struct slab_w
 		return err;
 	if (tracker->live == MAX_OBJECTS)
 		return -ENOSPC;
-	tracker->objects[tracker->live++] = (struct object){ address, sample->time, allocator->name };
+	tracker->objects[tracker->live++] =
+		(struct object){ address, sample->time, allocator->name };
 	tracker->allocated++;
 	return 0;
 }

@@ -51,7 +51,8 @@ static void op_call(void *arg, enum side side)
 	char *code = world->side[side].code;
 
 	for (enum place place = 0; code && place <= PASSING_PLACE; place++) {
-		holds(world, call_increment(code + place * PAGE) == 42, "probed code gave a wrong result");
+		holds(world, call_increment(code + place * PAGE) == 42,
+		      "probed code gave a wrong result");
 		BUMP(world->calls[place]);
 	}
 }

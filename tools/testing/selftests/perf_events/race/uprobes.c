@@ -302,8 +302,8 @@ TEST_F_TIMEOUT(loaders, leave_counts_exact, TIMEOUT)
 	SUCCEEDS(world, rival_call_both(&race->rival, live_back_to_back, lives));
 	check_and_clear(race);
 	if (world->failed)
-		NAMED_CHECK(race, fail_at(ASSERTED_HERE, "with " SEED_VARIABLE "=%u: %s", race->seed,
-					  world->failure));
+		NAMED_CHECK(race, fail_at(ASSERTED_HERE, "with " SEED_VARIABLE "=%u: %s",
+					  race->seed, world->failure));
 	expect_all_released(_metadata, race);
 	TH_LOG("%llu of %llu lives overlapped, from seed %u", lives->overlaps,
 	       lives->ended[CALLER] + lives->ended[RIVAL], race->seed);
