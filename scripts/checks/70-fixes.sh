@@ -144,7 +144,8 @@ check "fixes: all apply together" apply "${patches[@]}"
 rest_only_in_full
 
 check "fixes: a tree has them all" link_tree
-check "fixes: they turn their cases green" turn_green "$(ordinary_patches)" --case 'model_test.*'
+check "fixes: they turn their cases green" turn_green "$(ordinary_patches)" --case 'model_test.*' \
+	--qemu-args '-cpu qemu64,+xsave,+xsaveopt,+pku'
 check "fixes: those of i915 work on the stand-in" mend_i915
 check "fixes: the watchdog outlasts the lowest limit" keep_the_watchdog
 check "fixes: an empty tracefs can be unmounted" unmount_tracefs

@@ -372,6 +372,8 @@ TEST_F(process, leaves_nothing_behind)
 	ASSERT_LE(2, tracker->allocated);
 	for (int i = 0; i < tracker->live; i++)
 		fail_at(EXPECTED_HERE, "an object of %s() is left", tracker->objects[i].allocator);
+	if (variant->life == use_probed_file && !tracker->live && !tracker->allocated_pages)
+		SKIP_CASE("needs a kernel whose call chains lead from a page to its user");
 }
 
 int main(int argc, char **argv)

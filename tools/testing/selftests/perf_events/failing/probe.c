@@ -1,6 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The cases of probe_test that mainline fails. */
+#include <setjmp.h>
+#include <sys/time.h>
+
 #include "probe_test.c"
+
+static sigjmp_buf stuck;
+
+static void give_up(int signal)
+{
+	siglongjmp(stuck, 1);
+}
+
+/*
+ * A program that has a uprobe gets SIGTRAP from a breakpoint of its own, also in code that it may
+ * run but not read.
+ * Source: pkeys(7); mprotect(2), NOTES; details from is_trap_at_addr() in kernel/events/uprobes.c.
+ */
+TEST_F(stepping, unreadable_traps_arrive)
+{
+	/* Of CPU time, which no load takes away. */
+	const struct itimerval patience = { .it_value.tv_sec = 2 };
+
+	ASSERT_NE(SIG_ERR, signal(SIGPROF, give_up));
+	if (sigsetjmp(stuck, true))
+		NAMED_CHECK(trap_arrives, fail_at(ASSERTED_HERE, "the task is stuck at its trap"));
+	ASSERT_EQ(0, setitimer(ITIMER_PROF, &patience, NULL));
+	trap_in_generated_code(_metadata, PROT_EXEC);
+}
 
 /*
  * An inherited event of the uprobe PMU counts the calls of a child and of its parent, also after

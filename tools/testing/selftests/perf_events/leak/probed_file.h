@@ -59,8 +59,9 @@ static inline int use_probed_file(void *unused)
 	for (int page = 0; page < CODE_PAGES; page++)
 		call_increment(probed.code + page * PAGE);
 	release_batched_pages();
-	madvise(probed.code + PAGE, PAGE, MADV_DONTNEED);
+	/* In this order, as splitting a mapping puts its probes back. */
 	munmap(probed.code + 2 * PAGE, PAGE);
+	madvise(probed.code + PAGE, PAGE, MADV_DONTNEED);
 	for (int i = 0; i < ARRAY_SIZE(events); i++)
 		event_close(&events[i]);
 	return worker_exit(&child);
@@ -85,7 +86,7 @@ static inline void exit_at_trap(int signal)
 	_exit(0);
 }
 
-/* The kernel has to read a trap that is the program's own, from a page that may only be run. */
+/* The kernel has to look a trap up the slow way, and finds that it is the program's own. */
 static inline int trap_in_probed_file(void *unused)
 {
 	struct probed_file probed;
@@ -93,8 +94,7 @@ static inline int trap_in_probed_file(void *unused)
 	int err = load_file(&probed) ?: probe_page(&event, &probed, 0, 0);
 	pid_t child;
 
-	if (err || pwrite(probed.file.fd, TRAP, sizeof(TRAP) - 1, PAGE) < 0 ||
-	    mprotect(probed.code + PAGE, PAGE, PROT_EXEC))
+	if (err || pwrite(probed.file.fd, TRAP, sizeof(TRAP) - 1, PAGE) < 0)
 		return err ?: -errno;
 	child = fork();
 	if (!child) {

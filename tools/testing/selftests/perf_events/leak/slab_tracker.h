@@ -47,7 +47,7 @@ struct slab_tracker {
 	bool follows_pages;
 	/* The task whose files in memory count too. */
 	pid_t file_owner;
-	int cpus, allocated, live;
+	int cpus, allocated, allocated_pages, live;
 	struct object objects[MAX_OBJECTS];
 };
 
@@ -205,6 +205,7 @@ static inline int track_sample(struct slab_tracker *tracker, const struct slab_w
 	tracker->objects[tracker->live++] =
 		(struct object){ address, sample->time, allocator->name };
 	tracker->allocated++;
+	tracker->allocated_pages += which == PAGE_ALLOC;
 	return 0;
 }
 

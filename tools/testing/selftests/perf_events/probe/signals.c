@@ -189,12 +189,7 @@ TEST_F(stepping, own_traps_arrive)
 	expect_traps_like(_metadata, plain, 2);
 }
 
-/*
- * A breakpoint in code that a program has made itself gives it SIGTRAP, also if that code cannot
- * be read. Its probes go on counting, although it has just unmapped some of them.
- * Source: no written promise; find_active_uprobe_rcu() in kernel/events/uprobes.c.
- */
-TEST_F(stepping, generated_traps_arrive)
+static void trap_in_generated_code(struct __test_metadata *_metadata, int protection)
 {
 	char *generated = mmap(NULL, PAGE, WRITABLE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *code;
 	struct code_file file;
@@ -203,7 +198,7 @@ TEST_F(stepping, generated_traps_arrive)
 	REQUIRE(lacks_x86_code());
 	ASSERT_NE(MAP_FAILED, generated);
 	memcpy(generated, TRAP INCREMENT, 1 + INCREMENT_SIZE);
-	ASSERT_EQ(0, mprotect(generated, PAGE, PROT_EXEC));
+	ASSERT_EQ(0, mprotect(generated, PAGE, protection));
 	catch_signal(_metadata, SIGTRAP, note_signal);
 	code_file_create(_metadata, &file);
 	event = open_uprobe_in(_metadata, &file, 0, 0);
@@ -215,6 +210,16 @@ TEST_F(stepping, generated_traps_arrive)
 	EXPECT_EQ(1, signals_caught);
 	EXPECT_EQ((unsigned long)generated + 1, caught->registers[CONTEXT_IP]);
 	EXPECT_COUNT(1, &event);
+}
+
+/*
+ * A breakpoint in code that a program has made itself gives it SIGTRAP. Its probes go on counting,
+ * although it has just unmapped some of them.
+ * Source: no written promise; find_active_uprobe_rcu() in kernel/events/uprobes.c.
+ */
+TEST_F(stepping, generated_traps_arrive)
+{
+	trap_in_generated_code(_metadata, EXECUTABLE);
 }
 
 /*
