@@ -61,7 +61,7 @@ static void op_replace_adopter(void *arg, enum side side)
 /* As vfork(), since a debug kernel takes longer to copy an address space than for all the rest. */
 static void have_a_brief_child(struct world *world, int (*job)(void *world), pid_t *pid)
 {
-	static char stack[CHILD_STACK] __attribute__((aligned(16)));
+	static char stack[CHILD_STACK] __aligned(16);
 	pid_t child = clone(job, stack + sizeof(stack),
 			    CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_PARENT_SETTID | SIGCHLD,
 			    world, pid);

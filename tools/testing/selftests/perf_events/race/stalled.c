@@ -53,7 +53,7 @@ static int wait_to_be_killed(void *unused)
 /* Its first event has to make a context, and its second finds one that nothing else holds. */
 static void op_watch_a_mortal(void *arg, enum side side)
 {
-	static char stack[CHILD_STACK] __attribute__((aligned(16)));
+	static char stack[CHILD_STACK] __aligned(16);
 	struct world *world = arg;
 	pid_t mortal = clone(wait_to_be_killed, stack + sizeof(stack),
 			     CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
