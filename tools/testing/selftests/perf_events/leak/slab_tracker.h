@@ -167,7 +167,9 @@ static inline int find_allocator(const struct slab_tracker *tracker, int which,
 	*allocator = NULL;
 	if (which == KMALLOC || which == CACHE_ALLOC) {
 		err = tracepoint_field(tracepoint, sample, "call_site", &value);
-		*allocator = allocator_at(value)->owner == OF_PERF ? allocator_at(value) : NULL;
+		*allocator = allocator_at(value);
+		if ((*allocator)->owner != OF_PERF)
+			*allocator = NULL;
 	} else if (which == PAGE_ALLOC && tracker->follows_pages) {
 		err = tracepoint_field(tracepoint, sample, "migratetype", &value);
 		*allocator = allocator_of_page(&sample->callchain, value == MIGRATE_MOVABLE,

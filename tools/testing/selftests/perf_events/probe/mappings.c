@@ -36,7 +36,7 @@ static void settle_page(struct __test_metadata *_metadata, const struct code_fil
 	struct event event = open_uprobe_in(_metadata, file, PAGE - INCREMENT_SIZE, 0);
 
 	event_close(&event);
-	release_batched_pages();
+	ASSERT_OK(release_batched_pages());
 }
 
 #define FILES	3

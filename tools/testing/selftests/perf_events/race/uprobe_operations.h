@@ -234,13 +234,19 @@ static void check_passing_counts(struct uprobe_world *world, enum side side, pid
 	}
 }
 
-static void check_semaphores(struct uprobe_world *world, enum side side)
+static void check_kept_semaphore(struct uprobe_world *world, const short *data)
 {
-	const short *data = world->side[side].data;
 	int raisers = world->has_kept ? 2 : 0;
 
 	lies_between(world, "the semaphore of the untouched probes", raisers, data[KEPT_SEMAPHORE],
 		     raisers);
+}
+
+static void check_semaphores(struct uprobe_world *world, enum side side)
+{
+	const short *data = world->side[side].data;
+
+	check_kept_semaphore(world, data);
 	for (enum side owner = 0; owner < SIDES; owner++)
 		if (world->side[owner].watched == -1 || world->side[owner].watched == getpid())
 			holds(world, data[PASSING_SEMAPHORE], "an open probe's semaphore is 0");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Uprobes that come and go while other processes map, call, fork and exit. */
 #include "lib/machine/rcu.h"
+#include "lib/work/preemption.h"
 #include "lib/work/stall.h"
 #include "probe/defined.h"
 #include "uprobe_operations.h"
@@ -245,8 +246,7 @@ static void live(struct uprobe_world *world, enum side side, long choices)
 	op_call(world, side);
 	op_map_data(world, side);
 	if (prober->data)
-		lies_between(world, "the semaphore of the untouched probes", 2,
-			     prober->data[KEPT_SEMAPHORE], 2);
+		check_kept_semaphore(world, prober->data);
 	op_end_child(world, side);
 	op_unmap_code(world, side);
 	unmap_data(prober);

@@ -20,10 +20,11 @@ long pinned_kb(void)
 	return line ? atol(line + strlen(FIELD)) : -ENOENT;
 }
 
-void release_batched_pages(void)
+int release_batched_pages(void)
 {
 	void *range = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int err = madvise(range, 1, MADV_COLD) ? -errno : 0;
 
-	madvise(range, 1, MADV_COLD);
 	munmap(range, 1);
+	return err;
 }

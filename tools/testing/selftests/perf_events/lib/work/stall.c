@@ -167,7 +167,7 @@ static bool call_victim(struct stall *stall, enum side side)
 
 static void be_victim(struct stall *stall, enum side side)
 {
-	while (call_victim(stall, side) && stall->repeats && has_time(stall))
+	while (call_victim(stall, side) && stall->calls_again && has_time(stall))
 		;
 	STORE(stall->over, true);
 }
@@ -228,14 +228,14 @@ void stall_forget_steps(struct stall *stall)
 }
 
 /* Returns at how many steps the victim was stalled. */
-static int play(struct stall *stall, struct rival *rival, bool repeats)
+static int play(struct stall *stall, struct rival *rival, bool calls_again)
 {
 	struct stall_state *state = stall->progs.state;
 	int err;
 
 	state->stalls = 0;
 	state->intrusions = 0;
-	stall->repeats = repeats;
+	stall->calls_again = calls_again;
 	stall->ended_in_time = false;
 	stall->over = false;
 	err = rival_call_both(rival, play_part, stall);

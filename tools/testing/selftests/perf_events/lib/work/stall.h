@@ -52,7 +52,7 @@ struct stall {
 	__u64 deadline;
 	/* Of all runs: the steps, and those at which the intruder came to an end. */
 	__u64 stalls, intrusions;
-	bool repeats, ended_in_time, over;
+	bool calls_again, ended_in_time, over;
 };
 
 const char *lacks_stalls(void);
