@@ -16,12 +16,11 @@ passes()
 	scripts/perflab run --kernel "$LINUX_7_3" --log "$log" --case "$1" --require "$1" "${@:2}"
 }
 
+check "mock PMU: a tree that is too old is refused" refuses_an_old_tree
 rest_needs_source
 check "mock PMU: each breach of a rule fits its source" scripts/perflab mutants --list 'driver-*'
 rest_only_in_full
 
-# The lab first asks for its build tools, which "make deps test" does not install.
-check "mock PMU: a tree that is too old is refused" refuses_an_old_tree
 resumable_check "mock PMU: the core's side passes" passes 'mock_test.*' --pmu mock
 resumable_check "mock PMU: it keeps each rule" passes 'pmu_test.*' --pmu mock
 resumable_check "mock PMU: each breach of a rule is caught" \

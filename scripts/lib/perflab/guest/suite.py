@@ -27,7 +27,8 @@ def _fingerprint() -> str:
     """Changes when a build might. Asking make would take longer than a short guest runs."""
     top = layout.checkout()
     # The last two change when a compiler or a library is installed.
-    paths = [top / "Makefile", *top.glob("scripts/*.mk"), Path("/usr/bin"), Path("/usr/include")]
+    paths = [top / "Makefile", *top.glob("scripts/*.mk"), *top.glob("scripts/*.c"),
+             Path("/usr/bin"), Path("/usr/include")]
     for directory, _, names in os.walk(top / "tools"):
         paths += (Path(directory, name) for name in names)
     return cache.key(sorted((str(path), path.stat().st_mtime_ns) for path in paths

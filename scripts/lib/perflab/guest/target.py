@@ -98,6 +98,13 @@ class Target:
 
     def check(self) -> None:
         """Find the mistakes that would otherwise show only after a build."""
+        # First, since no package that the user could install would mend the tree.
+        if isinstance(self.kernel, choice.Tree):
+            self.kernel.added()
+        self.check_for_any_commit()
+
+    def check_for_any_commit(self) -> None:
+        """The part of check() that does not read the kernel's source."""
         for path in self.inputs():
             if not path.is_file():
                 raise LabError(f"{path} is missing, or is not a regular file")

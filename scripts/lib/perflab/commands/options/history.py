@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def search(args: Namespace) -> Search:
     chosen = target.target(args, choice.Tree(args.tree), runner=args.runner)
-    chosen.check()
+    chosen.check_for_any_commit()
     read = [Path(name) for name in (*args.runner, getattr(args, "patches", "")) if name]
     outputs.check("--json", args.json, [*target.inputs(args, chosen), *read], _STORED)
     source = git.Repository(args.tree)
