@@ -131,20 +131,23 @@ TEST_F(kprobe, must_be_defined_well)
 		{ "p", "get_kprobe" }, { "p", SELF_EXE ":0" }, { "r", KPROBE_FUNCTION "+20" },
 		{ "p1", KPROBE_FUNCTION }, { "r4097", KPROBE_FUNCTION }, { "r1x", KPROBE_FUNCTION },
 		{ "p", KPROBE_FUNCTION " @+0" }, { "p", KPROBE_FUNCTION " @no_such_symbol" },
-		{ "p", KPROBE_FUNCTION "+20 $arg1" },
-		{ "p", KPROBE_FUNCTION " $stack100000" }, { "p", KPROBE_FUNCTION " no_such_name" },
+		{ "p", KPROBE_FUNCTION "+20 $arg1" }, { "p", KPROBE_FUNCTION " $stack100000" },
 	};
 	struct event event;
+	int err;
 
 	/* The refusals would push the user's own out of tracefs's error_log. */
 	REQUIRE(lacks_disposable() ?: lacks_probe_definitions(KPROBES));
 	for (int i = 0; i < ARRAY_SIZE(lines); i++) {
-		int err = probe_define(KPROBES, "%s:" PROBE_GROUP "/bad%d %s", lines[i][0], i,
-				       lines[i][1]);
-
+		err = probe_define(KPROBES, "%s:" PROBE_GROUP "/bad%d %s", lines[i][0], i,
+				   lines[i][1]);
 		EXPECT_THAT(err == -EINVAL || err == -ENOENT, "'%s %s' gives %s", lines[i][0],
 			    lines[i][1], errname(err));
 	}
+	/* Without CONFIG_PROBE_EVENTS_BTF_ARGS, no name of an argument is supported. */
+	err = probe_define(KPROBES, "p:" PROBE_NAME " " KPROBE_FUNCTION " no_such_name");
+	EXPECT_THAT(err == -EINVAL || err == -ENOENT || err == -EOPNOTSUPP,
+		    "an unknown name gives %s", errname(err));
 	EXPECT_ERROR(EINVAL, probe_define(KPROBES, "p:" PROBE_NAME " vfs_read $arg0"));
 	if (access("/proc/modules", F_OK))
 		return;
