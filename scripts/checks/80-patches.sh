@@ -106,7 +106,7 @@ fits_qemu()
 # checkpatch asks after MAINTAINERS for every new file. metric-check defines __printf(), and
 # linux/perf_regs.h, which it would prefer to asm/, is not exported to user space. In tools/,
 # __used means unused and there is no __section(). "useable" is in the subject of a commit.
-# The mock PMU also builds for 6.16, which has no kzalloc_obj(). A Fixes: tag is never guessed.
+# The mock PMU also builds for 6.16, which has no kzalloc_obj().
 passes_checkpatch()
 {
 	cd "$tree"
@@ -117,8 +117,8 @@ passes_checkpatch()
 	grep 'INCLUDE_LINUX.*perf_regs' "$series.checkpatch"
 	! grep -v -e 'reader-of-the-metric.*PREFER_DEFINED_ATTRIBUTE_MACRO' -e "'useable'" \
 		-e '-\(probes\|branches\)/.*PREFER_DEFINED_ATTRIBUTE_MACRO' \
-		-e '-mock-pmu/.*ALLOC_WITH_SIZEOF' -e '-free-under-mmap-lock/.*MISSING_FIXES_TAG' \
-		-e 'INCLUDE_LINUX.*perf_regs' -e UNKNOWN_COMMIT_ID "$series.checkpatch"
+		-e '-mock-pmu/.*ALLOC_WITH_SIZEOF' -e 'INCLUDE_LINUX.*perf_regs' \
+		-e UNKNOWN_COMMIT_ID "$series.checkpatch"
 }
 
 notices_a_file_that_nothing_compiles()
