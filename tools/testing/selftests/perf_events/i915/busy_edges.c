@@ -134,6 +134,8 @@ static void inside_a_window(struct __test_metadata *_metadata, struct gpu_monito
 	int judged = 0;
 
 	monitor_prepare_load(monitor);
+	if (shape->parks)
+		monitor_prepare_parking(monitor);
 	busy = monitor_watch_engines(monitor, true);
 	for (int try = 0; try < EDGE_TRIES && judged < shape->windows && monitor_ok(monitor);
 	     try++) {

@@ -255,6 +255,17 @@ void monitor_sleep(struct gpu_monitor *monitor, __s64 ns)
 	}
 }
 
+/* Both stand still exactly while their GT is parked. */
+static struct meter *watch_awake(struct gpu_monitor *monitor)
+{
+	return monitor_watch(monitor, "{software-gt-awake-time,requested-frequency}*", true);
+}
+
+void monitor_prepare_parking(struct gpu_monitor *monitor)
+{
+	monitor->awake = watch_awake(monitor);
+}
+
 /* Returns false if a GT is still awake after PARK_TIMEOUT_NS. */
 static bool await_parking(struct gpu_monitor *monitor)
 {
@@ -264,8 +275,7 @@ static bool await_parking(struct gpu_monitor *monitor)
 	struct meter *meter;
 	bool awake, late;
 
-	/* Both stand still exactly while their GT is parked. */
-	meter = monitor_watch(monitor, "{software-gt-awake-time,requested-frequency}*", true);
+	meter = monitor->awake ?: watch_awake(monitor);
 	do {
 		late = now() > deadline;
 		monitor_read(monitor, meter, &before);
@@ -274,7 +284,8 @@ static bool await_parking(struct gpu_monitor *monitor)
 		awake = monitor_ok(monitor) &&
 			memcmp(before.value, after.value, sizeof(before.value));
 	} while (awake && !late);
-	meter_close(meter);
+	if (meter != monitor->awake)
+		meter_close(meter);
 	monitor->nr_meters = nr_meters;
 	return !awake;
 }

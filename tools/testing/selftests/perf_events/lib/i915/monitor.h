@@ -38,6 +38,8 @@ struct gpu_monitor {
 	struct census census;
 	struct meter meter[MAX_METERS];
 	int nr_meters;
+	/* Set by monitor_prepare_parking(). */
+	struct meter *awake;
 
 	/* At most one of these is set: a fixed reason to skip, or -errno and its step. */
 	const char *skip;
@@ -83,5 +85,10 @@ struct moment monitor_unload(struct gpu_monitor *monitor, const struct meter *bu
 void monitor_sleep(struct gpu_monitor *monitor, __s64 ns);
 /* Ends the load and waits until the driver has put every GT to sleep. */
 void monitor_park(struct gpu_monitor *monitor);
+/*
+ * Opens the events of monitor_park() in advance. An open reschedules the PMU's other
+ * events and so reads them, which would leave no time unread when the GT parks.
+ */
+void monitor_prepare_parking(struct gpu_monitor *monitor);
 
 #endif /* SUITE_I915_MONITOR_H */
